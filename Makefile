@@ -1,0 +1,39 @@
+# Every target does its own set-up. Downloads and builds are cached outside the checkout.
+PYTHON ?= python3
+export WHYSTOP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whystop
+export UV := $(WHYSTOP_CACHE)/uv/bin/uv
+BIN := .venv/bin
+
+.PHONY: demo test test-matrix lint format
+
+demo: .venv/.demo
+	@$(BIN)/whystop run -- $(BIN)/python examples/demo.py
+
+test: .venv/.dev
+	$(BIN)/pytest -q $(ARGS)
+
+test-matrix: | $(UV)
+	tests/matrix/run $(ROWS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: .venv/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+-include stack/stack.mk
+
+# uv links packages from one cache, so torch is downloaded once however many environments use it.
+$(UV):
+	$(PYTHON) -m venv $(WHYSTOP_CACHE)/uv
+	$(WHYSTOP_CACHE)/uv/bin/pip install --quiet uv
+
+$(BIN)/python: | $(UV)
+	$(UV) venv --python $(PYTHON) .venv
+
+.venv/.dev .venv/.demo: .venv/.%: pyproject.toml src/whystop.pth | $(BIN)/python
+	$(UV) pip install --python $(BIN)/python --editable . --group $*
+	@touch $@

@@ -1,0 +1,35 @@
+"""whystop reports why every LLM generation ended.
+
+Names load on first use, so that importing the package costs nothing and patches nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from whystop.activation import instrument, uninstrument
+    from whystop.workloads import workload
+
+__version__ = "0.1.0"
+__all__ = ["instrument", "uninstrument", "workload"]
+
+_HOMES = {
+    "Ending": "records",
+    "cancel": "hooks.cancellation",
+    "check": "offline",
+    "explain": "offline",
+    "instrument": "activation",
+    "uninstrument": "activation",
+    "workload": "workloads",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'whystop' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"whystop.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

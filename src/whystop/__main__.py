@@ -1,0 +1,3 @@
+from whystop.cli.main import main
+
+raise SystemExit(main())

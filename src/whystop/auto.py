@@ -1,0 +1,5 @@
+"""`import whystop.auto` turns whystop on."""
+
+from whystop.activation import instrument
+
+instrument()

@@ -1,0 +1,40 @@
+"""Finds the command, and turns expected failures into one line and an exit status."""
+
+import argparse
+import io
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from whystop import __version__
+from whystop.cli import commands
+from whystop.cli.terminal import UserError, visible
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="whystop", description="See why LLM generations end.")
+    parser.add_argument("--version", action="version", version=f"whystop {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{found.name}")
+        subparser = subparsers.add_parser(found.name, help=module.HELP, description=module.HELP)
+        subparser.set_defaults(execute=module.execute)
+        module.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = arguments.execute(arguments)
+        sys.stdout.flush()
+    except UserError as error:
+        print(f"whystop: {visible(str(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Or the interpreter's own flush at exit would fail again, aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status

@@ -1,0 +1,57 @@
+"""Puts the cause, the findings and the summary of each choice together."""
+
+from whystop.diagnosis.cause import decide
+from whystop.diagnosis.output_findings import output_findings
+from whystop.diagnosis.request_findings import request_findings
+from whystop.diagnosis.summary import summarise
+from whystop.records import Ending, Interruption, Reply, Request
+from whystop.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Outcome
+
+_ORDINARY = (Outcome.COMPLETE, Outcome.PENDING)
+
+
+def diagnose(
+    request: Request,
+    reply: Reply,
+    interruption: Interruption | None = None,
+    *,
+    expect_truncation: bool = False,
+    quote_stops: bool = True,
+) -> tuple[Ending, ...]:
+    """One ending per choice. Without `quote_stops`, no stop string appears in the result."""
+    of_request = request_findings(request)
+    limit = request.limit
+    endings = []
+    for generation in reply.generations:
+        verdict = decide(request, generation, interruption)
+        expected = expect_truncation and verdict.cause is Cause.MAX_TOKENS
+        outcome = Outcome.COMPLETE if expected else OUTCOME_OF[verdict.cause]
+        tokens = generation.tokens
+        if limit is not None and verdict.cause is Cause.MAX_TOKENS:
+            remaining: int | None = 0
+        else:
+            remaining = None if limit is None or tokens is None else max(limit - tokens, 0)
+        findings = output_findings(request, generation, verdict, remaining) + of_request
+        suspect = outcome not in _ORDINARY or not SUSPECT_FINDINGS.isdisjoint(findings)
+        summary = None
+        if suspect or findings:
+            summary = summarise(request, generation, verdict, outcome, findings, quote_stops)
+        endings.append(
+            Ending(
+                outcome=outcome,
+                cause=verdict.cause,
+                evidence=verdict.evidence,
+                finish_reason=generation.finish_reason,
+                stop_hit=verdict.stop_hit,
+                stop_sequence=verdict.stop if quote_stops else None,
+                token_limit=limit,
+                tokens_generated=tokens,
+                tokens_remaining=remaining,
+                tokens_estimated=generation.tokens_estimated,
+                cancellation_source=verdict.source,
+                findings=findings,
+                suspect=suspect,
+                summary=summary,
+            )
+        )
+    return tuple(endings)

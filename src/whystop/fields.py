@@ -1,0 +1,33 @@
+"""Reads values of unknown shape: decoded JSON, or the client libraries' models of it.
+
+Servers send wrong types and callers pass sentinels, so each takes what it expects and ignores the rest.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+_NOTHING: Mapping[str, Any] = {}
+_LARGEST_COUNT = 2**53
+
+
+def fields(value: Any) -> Mapping[str, Any]:
+    """The members of a JSON object or a pydantic model, undeclared ones too. Do not change the result."""
+    if isinstance(value, dict):
+        return value
+    declared = getattr(value, "__dict__", _NOTHING)
+    undeclared = getattr(value, "__pydantic_extra__", None)
+    return {**declared, **undeclared} if undeclared else declared
+
+
+def items(value: object) -> list[Any] | tuple[Any, ...]:
+    """A list's items. Other iterables are left unread, as they may be the caller's own iterator."""
+    return value if isinstance(value, (list, tuple)) else ()
+
+
+def count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+
+
+def word(value: object) -> str | None:
+    """A short identifier, such as a model's name or a finish reason."""
+    return value[:256] if isinstance(value, str) and value else None

@@ -1,0 +1,80 @@
+"""Wraps functions when their module is imported, and takes the wrappers away again."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import wrapt
+
+from whystop import faults
+
+Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
+"""As wrapt calls it: the wrapped function, its instance, args and kwargs."""
+
+
+class Patch(NamedTuple):
+    module: str
+    name: str
+    """A dotted path inside the module."""
+    wrapper: Wrapper
+    optional: bool = False
+    """Only some versions of the library have it."""
+
+
+_lock = threading.RLock()
+_wanted: dict[Patch, Callable[[], None] | None] = {}
+_awaited: set[Patch] = set()
+_applied: dict[Patch, tuple[Any, str, Any, Any]] = {}
+
+
+def apply(patches: Iterable[Patch], on_import: Callable[[], None] | None = None) -> None:
+    for patch in patches:
+        _wanted[patch] = on_import
+        if patch not in _awaited:
+            _awaited.add(patch)
+            wrapt.register_post_import_hook(partial(_on_import, patch), patch.module)
+
+
+def remove() -> None:
+    with _lock:
+        _wanted.clear()
+        for patch, (owner, attribute, original, wrapper) in tuple(_applied.items()):
+            # Under someone else's wrapper, ours has to stay. It passes calls through until wanted again.
+            if vars(owner).get(attribute) is wrapper:
+                setattr(owner, attribute, original)
+                del _applied[patch]
+
+
+def applied() -> list[Patch]:
+    return [patch for patch in tuple(_applied) if patch in _wanted]
+
+
+def _on_import(patch: Patch, module: ModuleType) -> None:
+    try:
+        with _lock:
+            _awaited.discard(patch)
+            if patch not in _wanted:
+                return
+            if patch not in _applied:
+                _wrap(patch, module)
+            on_import = _wanted[patch]
+        if on_import is not None:
+            on_import()
+    except Exception:
+        faults.report("patch")
+
+
+def _wrap(patch: Patch, module: ModuleType) -> None:
+    try:
+        owner, attribute, original = wrapt.resolve_path(module, patch.name)
+    except AttributeError:
+        if not patch.optional:
+            faults.warn_once(
+                f"this version of {patch.module} has no {patch.name}, so calls to it go unobserved"
+            )
+        return
+    wrapper = wrapt.FunctionWrapper(original, patch.wrapper, enabled=partial(_wanted.__contains__, patch))
+    setattr(owner, attribute, wrapper)
+    _applied[patch] = (owner, attribute, original, wrapper)
