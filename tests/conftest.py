@@ -1,0 +1,53 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import whystop
+from tests.support.captured import Captured
+from tests.support.otlp import Receiver
+from tests.support.scripted import ScriptedServer
+from whystop import background, faults, observe
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("OTEL_")]:
+    del os.environ[name]
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+@pytest.fixture(autouse=True)
+def _no_fault_of_our_own():
+    """whystop hides its faults from the application, so every test looks for them here.
+
+    A test that provokes one checks `faults.counts` and clears it.
+    """
+    yield
+    background.wait(30)
+    whystop.uninstrument()
+    observe.unsettled.clear()
+    seen = dict(faults.counts)
+    faults.counts.clear()
+    faults._warned.clear()
+    assert not seen, "whystop caught a fault in its own code; the captured log has the traceback"
+
+
+@pytest.fixture
+def captured():
+    """whystop turned on, with its telemetry kept in memory."""
+    return Captured().instrument()
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as running:
+        yield running

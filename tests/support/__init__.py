@@ -1,0 +1,1 @@
+"""Servers, receivers and models that the tests share."""
