@@ -31,7 +31,7 @@ def _no_fault_of_our_own():
     observe.unsettled.clear()
     seen = dict(faults.counts)
     faults.counts.clear()
-    faults._warned.clear()
+    faults.warned.clear()
     assert not seen, "whystop caught a fault in its own code; the captured log has the traceback"
 
 

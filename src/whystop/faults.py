@@ -13,7 +13,7 @@ logger = logging.getLogger("whystop")
 counts: Counter[str] = Counter()
 """Faults by stage. Exported as `whystop.internal.errors`; the test suite fails on any."""
 
-_warned: set[str] = set()
+warned: set[str] = set()
 
 
 def report(stage: str) -> None:
@@ -28,8 +28,8 @@ def report(stage: str) -> None:
 
 
 def warn_once(message: str) -> None:
-    if message not in _warned:
-        _warned.add(message)
+    if message not in warned:
+        warned.add(message)
         try:
             logger.warning("whystop: %s", message)
         except Exception:  # the application's own log handler raised
