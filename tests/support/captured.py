@@ -85,3 +85,9 @@ class Captured:
     def logs(self):
         assert background.wait(30)
         return [item.log_record for item in self.log_exporter.get_finished_logs()]
+
+    def everything(self):
+        """All that was exported, as text."""
+        spans = [span.to_json() for span in self.exporter.get_finished_spans()]
+        logs = [f"{record.body} {dict(record.attributes)}" for record in self.logs()]
+        return "\n".join([*spans, *logs, self.reader.get_metrics_data().to_json()])

@@ -1,6 +1,7 @@
 """One rate-limited log record for each suspect ending."""
 
 import json
+import math
 import time
 from typing import Any
 
@@ -20,7 +21,7 @@ class SuspectLog:
 
     def __init__(self, warn_without_provider: bool) -> None:
         self._warn_without_provider = warn_without_provider
-        self._window_ends = 0.0
+        self._window_began = -math.inf
         self._written: dict[object, int] = {}
         self._suppressed: dict[object, int] = {}
 
@@ -51,8 +52,8 @@ class SuspectLog:
 
     def _allow(self, kind: object, allowance: int) -> bool:
         now = time.monotonic()
-        if now >= self._window_ends:
-            self._window_ends, self._written = now + _WINDOW_SECONDS, {}
+        if now - self._window_began >= _WINDOW_SECONDS:
+            self._window_began, self._written = now, {}
         written = self._written[kind] = self._written.get(kind, 0) + 1
         return written <= allowance
 

@@ -90,5 +90,5 @@ class Telemetry:
         self.routes.close()
 
 
-def _rank(ending: Ending) -> tuple[bool, int]:
-    return not ending.suspect, PRECEDENCE[ending.cause]
+def _rank(ending: Ending) -> tuple[int, bool]:
+    return PRECEDENCE[ending.cause], not ending.suspect

@@ -8,6 +8,7 @@ from opentelemetry.trace import SpanKind, StatusCode
 from whystop.records import Ending, Interruption, Reply, Request
 from whystop.telemetry import names
 from whystop.telemetry.call import Call
+from whystop.telemetry.labels import shorten
 from whystop.vocabulary import Api, Outcome, Source
 
 Attributes = dict[str, Any]
@@ -19,6 +20,7 @@ OPERATIONS = {
     Api.COMPLETIONS: "text_completion",
     Api.TRANSFORMERS: "text_completion",
 }
+_LARGEST_NUMBER = 2**63  # that OTLP carries as an integer
 _TIMEOUTS = (Source.CLIENT_TIMEOUT.value, Source.DEADLINE.value)
 
 
@@ -41,11 +43,12 @@ def opening(request: Request, workload: str, export_stops: bool) -> tuple[str, S
         **{
             names.REQUEST_PREFIX + name: int(value) if name == "seed" else float(value)
             for name, value in request.sampling
+            if abs(value) < _LARGEST_NUMBER
         },
     }
     kind = SpanKind.INTERNAL if request.api is Api.TRANSFORMERS else SpanKind.CLIENT
     known = {name: value for name, value in attributes.items() if value is not None}
-    return f"{operation} {request.model}", kind, known
+    return shorten(f"{operation} {request.model}"), kind, known
 
 
 def error_type(lead: Ending, reply: Reply, interruption: Interruption | None) -> str | None:
@@ -99,6 +102,7 @@ def closing(
         attributes[names.RESPONSE_FIRST_CHUNK] = (call.first_chunk_ns - call.start_ns) / 1e9
     if len(endings) > 1:
         attributes[names.CAUSES] = ",".join([ending.cause.value for ending in endings])
+        attributes[names.SUSPECT] = any(ending.suspect for ending in endings)
     summary = lead.summary
     for ending in endings:
         summary = summary or ending.summary
@@ -121,7 +125,7 @@ def end(call: Call, attributes: Attributes, end_ns: int) -> None:
     span = call.span
     span.set_attributes(attributes)
     if call.request.model != call.started_as.model:
-        span.update_name(f"{OPERATIONS[call.request.api]} {call.request.model}")
+        span.update_name(opening(call.request, call.workload.name, False)[0])
     if names.ERROR_TYPE in attributes:
         span.set_status(StatusCode.ERROR, attributes.get(names.SUMMARY))
     span.end(end_ns)
