@@ -9,14 +9,28 @@ from typing import Any
 _NOTHING: Mapping[str, Any] = {}
 _LARGEST_COUNT = 2**53
 
+MISSING = object()
+"""What `at` gives for a member that is absent, which is not the same as null."""
+
 
 def fields(value: Any) -> Mapping[str, Any]:
     """The members of a JSON object or a pydantic model, undeclared ones too. Do not change the result."""
     if isinstance(value, dict):
         return value
-    declared = getattr(value, "__dict__", _NOTHING)
-    undeclared = getattr(value, "__pydantic_extra__", None)
-    return {**declared, **undeclared} if undeclared else declared
+    members = getattr(value, "__dict__", _NOTHING)
+    undeclared = getattr(value, "__pydantic_extra__", None) if members else None
+    return {**members, **undeclared} if undeclared else members
+
+
+def declared(value: Any) -> Mapping[str, Any]:
+    """A cheaper `fields`, for members that the library's model is known to declare."""
+    return value if isinstance(value, dict) else getattr(value, "__dict__", _NOTHING)
+
+
+def at(members: Mapping[str, Any], path: tuple[str, ...]) -> object:
+    for name in path[:-1]:
+        members = fields(members.get(name))
+    return members.get(path[-1], MISSING)
 
 
 def items(value: object) -> list[Any] | tuple[Any, ...]:

@@ -16,44 +16,70 @@ class Verdict(NamedTuple):
     mislabelled: bool = False
 
 
+_SAID_BY_THE_SERVER = (Cause.CONTENT_FILTER, Cause.PROMPT_TOO_LONG, Cause.ERROR)
+
+
 def decide(request: Request, generation: Generation, interruption: Interruption | None) -> Verdict:
     claim = generation.claim
     if generation.refusal and claim is not Cause.CONTENT_FILTER:
         return Verdict(Cause.REFUSAL)
+    if interruption is not None and _is_ended_by(generation, interruption):
+        return Verdict(interruption.cause, source=interruption.source, error_type=interruption.error_type)
     if claim is None or claim is Cause.UNKNOWN:
-        return _without_reason(request, generation, interruption)
+        return _without_reason(request, generation)
     if claim is Cause.CANCELLED:
         return Verdict(claim, source=generation.source or Source.SERVER.value)
     if generation.exact:
         return Verdict(claim, stop_hit=claim is Cause.STOP_SEQUENCE, stop=generation.matched_stop)
-    counted = None if generation.tokens_estimated else generation.tokens or None
-    if claim is Cause.MAX_TOKENS and (request.limit is None or (counted and counted < request.limit)):
-        return Verdict(Cause.SERVER_LIMIT, Evidence.INFERRED)
+    if claim is Cause.MAX_TOKENS:
+        counted = generation.counted
+        if request.limit is None or (counted is not None and counted < request.limit):
+            return Verdict(Cause.SERVER_LIMIT, Evidence.INFERRED)
     if OUTCOME_OF[claim] is not Outcome.COMPLETE:
-        return Verdict(claim)
-    return _labelled_complete(request, generation, at_limit=counted is not None and counted == request.limit)
+        return Verdict(claim, error_type=generation.error_type)
+    return _labelled_complete(request, generation)
 
 
-def _without_reason(request: Request, generation: Generation, interruption: Interruption | None) -> Verdict:
-    if interruption is not None and generation.claim is None:
-        return Verdict(interruption.cause, source=interruption.source, error_type=interruption.error_type)
+def _is_ended_by(generation: Generation, interruption: Interruption) -> bool:
+    """After a reason, leaving or losing the stream changes nothing. An error still undoes a success."""
+    claim = generation.claim
+    if claim is None:
+        return True
+    if generation.exact or interruption.cause not in _SAID_BY_THE_SERVER:
+        return False
+    return OUTCOME_OF[claim] in (Outcome.COMPLETE, Outcome.UNKNOWN, Outcome.PENDING)
+
+
+def _without_reason(request: Request, generation: Generation) -> Verdict:
     stop_hit = None if request.stops or request.stop_token_ids else False
     if generation.claim is None and not generation.whole:
         return Verdict(Cause.STREAM_CUT, Evidence.INFERRED, stop_hit)
+    if _cut_at_limit(request, generation):
+        return Verdict(Cause.MAX_TOKENS, Evidence.INFERRED)
     return Verdict(Cause.UNKNOWN, Evidence.INFERRED, stop_hit)
 
 
-def _labelled_complete(request: Request, generation: Generation, at_limit: bool) -> Verdict:
+def _labelled_complete(request: Request, generation: Generation) -> Verdict:
     named = generation.claim is Cause.STOP_SEQUENCE or generation.matched_stop is not None
-    stop = generation.matched_stop or generation.output.ending_stop
-    if at_limit and not (named or stop or generation.output.finished):
+    if not named and _cut_at_limit(request, generation):
         return Verdict(Cause.MAX_TOKENS, Evidence.INFERRED, mislabelled=True)
     if generation.claim is Cause.TOOL_CALL:
         return Verdict(Cause.TOOL_CALL)
     if generation.tool_call:
         return Verdict(Cause.TOOL_CALL, Evidence.INFERRED)
-    if named or stop:
-        return Verdict(Cause.STOP_SEQUENCE, Evidence.REPORTED if named else Evidence.INFERRED, True, stop)
-    if (request.stops or request.stop_token_ids) and not generation.tells_stop_from_end:
-        return Verdict(Cause.END_OR_STOP, stop_hit=None)
-    return Verdict(Cause.END_OF_TURN)
+    stop = generation.matched_stop or generation.output.ending_stop
+    if named:
+        return Verdict(Cause.STOP_SEQUENCE, Evidence.REPORTED, True, stop)
+    if generation.tells_stop_from_end or not (request.stops or request.stop_token_ids):
+        return Verdict(Cause.END_OF_TURN)
+    if stop or request.ignore_eos:
+        return Verdict(Cause.STOP_SEQUENCE, Evidence.INFERRED, True, stop)
+    return Verdict(Cause.END_OR_STOP, stop_hit=None)
+
+
+def _cut_at_limit(request: Request, generation: Generation) -> bool:
+    """A reply may end by itself on its very last token, so one that looks finished is let be."""
+    if generation.tokens != request.limit or generation.counted is None:
+        return False
+    output = generation.output
+    return output.ending_stop is None and (request.ignore_eos or not output.finished)

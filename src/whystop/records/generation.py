@@ -27,9 +27,13 @@ class Generation(NamedTuple):
     matched_stop: str | None = None
     tokens: int | None = None
     tokens_estimated: bool = False
+    tokens_whole: bool = True
+    """False where the server's count visibly leaves some tokens out."""
     tool_call: bool = False
     other_output: bool = False
     """It holds something that is neither text nor a tool call, such as audio."""
+    reasoned: bool = False
+    """It spent tokens on reasoning, shown or hidden."""
     refusal: bool = False
     whole: bool = True
     """False for a stream that brought no closing usage."""
@@ -37,7 +41,14 @@ class Generation(NamedTuple):
     """Who cancelled, where the claim is `cancelled`."""
     criterion: str | None = None
     """The class of the application's stopping criterion that fired."""
+    error_type: str | None = None
+    """The code of an error that came inside the reply."""
     output: Output = Output()
+
+    @property
+    def counted(self) -> int | None:
+        """The count, where it is good enough to overrule a label or to prove a finding."""
+        return self.tokens or None if self.tokens_whole and not self.tokens_estimated else None
 
 
 class Reply(NamedTuple):
@@ -50,3 +61,11 @@ class Reply(NamedTuple):
     output_tokens: int | None = None
     error_type: str | None = None
     """The code of an error that came inside a successful response."""
+    unseen: int = 0
+    """Choices that were asked for and have not shown up. Many servers ignore `n`."""
+
+    def interrupted(self) -> "Reply":
+        """The reply of a call that did not run to its end, whose unseen choices were cut off too."""
+        if not self.unseen:
+            return self
+        return self._replace(generations=self.generations + (Generation(),) * self.unseen, unseen=0)

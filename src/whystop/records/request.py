@@ -26,3 +26,8 @@ class Request(NamedTuple):
     logprobs: bool = False
     sampling: tuple[tuple[str, float], ...] = ()
     """Pairs such as ("temperature", 0.7), named as under `gen_ai.request.`."""
+    echo: bool = False
+    """The reply's text begins with the prompt, so it is neither inspected nor estimated."""
+    hidden_choices: bool = False
+    """The server makes more choices than it returns (`best_of`), and counts them all."""
+    background: bool = False

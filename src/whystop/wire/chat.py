@@ -1,81 +1,177 @@
-"""Reads chat completions: a whole reply is a stream of one chunk."""
+"""Reads chat completions and legacy completions, which differ only in where a choice keeps its text."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from whystop.fields import count, fields, items, word
-from whystop.records import Generation, Reply, Request
-from whystop.scan import ChoiceScanner
-from whystop.vocabulary import Cause
-from whystop.wire.dialects import CLAIMS
+from whystop.fields import MISSING, at, count, fields, items
+from whystop.wire import dialects
+from whystop.wire.choice import PIECE_WEIGHT, REASONING, TEXT, UNSCANNED, Choice
+from whystop.wire.reader import Reader
+from whystop.wire.reasons import Reason, prefer_native, read_reason
+from whystop.wire.usage import Usage, read_usage
+
+_MOST_UNASKED_CHOICES = 128
+# A chunk with one of these says more than its text.
+_EVENTFUL = frozenset({"error", "timings", "value", *dialects.ENVELOPES})
 
 
-class _Choice:
-    __slots__ = ("chunks", "reason", "refusal", "scanner", "tool_call")
+class ChatReader(Reader):
+    _writing: Mapping[int, Choice] = {}
+    """The choices, once the reply has named itself. Until then no chunk takes the short way."""
+    _last_call: tuple[Choice | None, object, object] = (None, None, None)
+    _call_offset = 0
 
-    def __init__(self, request: Request) -> None:
-        self.scanner = ChoiceScanner(request)
-        self.chunks = 0
-        self.reason: str | None = None
-        self.refusal = False
-        self.tool_call = False
+    def feed(self, chunk: Any) -> None:
+        # Nearly every chunk of a live stream is a pydantic model with a little text and nothing else.
+        # This is the way for those, at a quarter of the cost; whatever is unusual falls through to `_read`.
+        try:
+            body = chunk.__dict__
+            (only,) = body["choices"]
+            entry = only.__dict__
+            delta = entry["delta"]
+            message = delta.__dict__
+            text = message["content"]
+            choice = self._writing[entry["index"]]
+            plain = (
+                type(text) is str
+                and text
+                and choice.kind == TEXT
+                and not (entry["finish_reason"] or entry["logprobs"] or body["usage"])
+                and not (message["tool_calls"] or message["refusal"] or message["function_call"])
+                and not ((undeclared := delta.__pydantic_extra__) and any(undeclared.values()))
+            )
+        except (AttributeError, LookupError, TypeError, ValueError):
+            plain = False
+        if not plain:
+            return self._read(fields(chunk))
+        choice.pending.append(text)
+        choice.room = room = choice.room - len(text) - PIECE_WEIGHT
+        if room < 0:
+            choice.flush()
 
-    def feed(self, choice: Mapping[str, Any]) -> None:
-        message = fields(choice.get("delta") or choice.get("message"))
-        text = message.get("content")
-        if text and isinstance(text, str):
-            self.chunks += 1
-            self.scanner.text(text)
-        if message.get("tool_calls"):
-            self.tool_call = True
-        if message.get("refusal"):
-            self.refusal = True
-        self.reason = word(choice.get("finish_reason")) or self.reason
+    def _read(self, body: Mapping[str, Any]) -> None:
+        if self._model is None:
+            self._identify(body)
+            if self._model is not None:
+                self._writing = self.choices
+        entries = items(body.get("choices"))
+        usage = body.get("usage")
+        before = self._pieces() if usage else 0
+        for position, entry in enumerate(entries):
+            self._read_choice(fields(entry), position)
+        if not _EVENTFUL.isdisjoint(body):
+            self._read_extensions(body)
+        if usage:
+            # Some servers repeat a running total with every piece; only one that comes alone is the last.
+            closes = self._pieces() == before
+            counts = read_usage(fields(usage), "prompt_tokens", "completion_tokens")
+            self._count(counts, closes and (bool(counts.output) or not entries))
+
+    def _read_extensions(self, body: Mapping[str, Any]) -> None:
+        if "value" in body and "choices" not in body:  # Writer
+            self._choice(0).write(TEXT, body["value"])
+        for part in (body, *(fields(body.get(name)) for name in dialects.ENVELOPES)):
+            if part.get("error"):
+                self._fail(part["error"])
+            if part is not body and part.get("usage"):
+                self._count(read_usage(fields(part["usage"]), "prompt_tokens", "completion_tokens"), True)
+        if predicted := count(at(body, ("timings", "predicted_n"))):  # llama.cpp
+            self._count(self._usage._replace(output=predicted), self._usage_closes)
+
+    def _read_choice(self, entry: Mapping[str, Any], position: int) -> None:
+        index = count(entry.get("index"))
+        if index is None or (position and index in self.choices and not self.request.stream):
+            index = position
+        choice = self.choices.get(index)
+        if choice is None:
+            if len(self.choices) >= self.request.choices + _MOST_UNASKED_CHOICES:
+                return
+            choice = self._choice(index)
+        delta = entry.get("delta")
+        # Perplexity sends the whole text so far beside each delta.
+        message = entry.get("message") if delta is None else delta
+        if message:
+            self._read_message(choice, fields(message))
+        else:
+            choice.write(TEXT, entry.get("text"))
+        if (logprobs := entry.get("logprobs")) and (tokens := items(fields(logprobs).get("content"))):
+            choice.scanner.logprobs(list(tokens))
+        if entry.get("error"):
+            self._fail(entry["error"])
+        if entry.get("usage"):  # Moonshot
+            choice.tokens = self._read_nested_usage(fields(entry["usage"])).output
+        if entry.get("finish_reason") or "finish_details" in entry:
+            self._read_ending(choice, entry)
+
+    def _read_nested_usage(self, usage: Mapping[str, Any]) -> Usage:
+        counts = read_usage(usage, "prompt_tokens", "completion_tokens")
+        if self.request.choices == 1:
+            self._count(counts, closes=False)
+        return counts
+
+    def _read_message(self, choice: Choice, message: Mapping[str, Any]) -> None:
+        for name in dialects.REASONING_FIELDS:
+            if message.get(name):
+                choice.write(REASONING, message[name])
+                break  # vLLM fills both with the same text
+        content = message.get("content")
+        if isinstance(content, str):
+            choice.write(TEXT, content)
+        elif content:
+            _read_parts(choice, content)
+        if calls := message.get("tool_calls"):
+            for position, call in enumerate(items(calls)):
+                self._read_call(choice, fields(call), position)
+        # Snowflake sends every object that it does not use, with empty members.
+        if (function := message.get("function_call")) and any(fields(function).values()):
+            choice.write_arguments(0, fields(function).get("arguments"))
+        if refusal := message.get("refusal"):
+            choice.refusal = True
+            choice.write(UNSCANNED, refusal)
+        for name in dialects.OTHER_OUTPUT_FIELDS:
+            if (other := message.get(name)) and (items(other) or any(fields(other).values())):
+                choice.other_output = True
+
+    def _read_call(self, choice: Choice, call: Mapping[str, Any], position: int) -> None:
+        function = fields(call.get("function"))
+        index = count(call.get("index")) if self.request.stream else position
+        if function.get("name"):
+            # Gemini gives every call of a stream the same index, or none.
+            last_choice, last_index, last_id = self._last_call
+            if choice is last_choice and index == last_index and (index is None or call.get("id") != last_id):
+                self._call_offset += 1
+            self._last_call = (choice, index, call.get("id"))
+        choice.write_arguments((index or 0) + self._call_offset, function.get("arguments"))
+        if custom := call.get("custom"):
+            choice.write(UNSCANNED, fields(custom).get("input"))
+
+    def _read_ending(self, choice: Choice, entry: Mapping[str, Any]) -> None:
+        reason = _first_reason(entry, dialects.REASON_PATHS)
+        if _DIALECT_FIELDS.isdisjoint(entry):
+            return choice.end(reason)
+        choice.end(prefer_native(reason, _first_reason(entry, dialects.NATIVE_REASON_PATHS)))
+        for path in dialects.MATCHED_STOP_PATHS:
+            if (stop := at(entry, path)) is not MISSING:
+                choice.matched(stop)
 
 
-class ChatReader:
-    def __init__(self, request: Request) -> None:
-        self._request = request
-        self._choices: dict[int, _Choice] = {}
-        self._id: str | None = None
-        self._model: str | None = None
-        self._usage: Mapping[str, Any] = {}
+_DIALECT_FIELDS = frozenset(path[0] for path in dialects.NATIVE_REASON_PATHS + dialects.MATCHED_STOP_PATHS)
 
-    def feed(self, chunk: object) -> None:
-        body = fields(chunk)
-        if self._id is None:
-            self._id, self._model = word(body.get("id")), word(body.get("model"))
-        for item in items(body.get("choices")):
-            choice = fields(item)
-            index = count(choice.get("index")) or 0
-            if index not in self._choices:
-                self._choices[index] = _Choice(self._request)
-            self._choices[index].feed(choice)
-        if body.get("usage"):
-            self._usage = fields(body["usage"])
 
-    def finish(self) -> Reply:
-        choices = [self._choices[index] for index in sorted(self._choices)] or [_Choice(self._request)]
-        output_tokens = count(self._usage.get("completion_tokens"))
-        # Usage is summed over the choices, so it says nothing of any one among several.
-        counted = output_tokens if len(choices) == 1 and output_tokens else None
-        return Reply(
-            generations=tuple(self._generation(choice, counted) for choice in choices),
-            id=self._id,
-            model=self._model,
-            input_tokens=count(self._usage.get("prompt_tokens")),
-            output_tokens=output_tokens,
-        )
+def _first_reason(entry: Mapping[str, Any], paths: tuple[tuple[str, ...], ...]) -> Reason | None:
+    for path in paths:
+        if (value := at(entry, path)) is not MISSING and (reason := read_reason(value)):
+            return reason
+    return None
 
-    def _generation(self, choice: _Choice, counted: int | None) -> Generation:
-        estimated = counted is None and self._request.stream
-        return Generation(
-            finish_reason=choice.reason,
-            claim=CLAIMS.get(choice.reason, Cause.UNKNOWN) if choice.reason else None,
-            tokens=choice.chunks if estimated else counted,
-            tokens_estimated=estimated,
-            tool_call=choice.tool_call,
-            refusal=choice.refusal,
-            whole=not self._request.stream or bool(self._usage),
-            output=choice.scanner.finish(),
-        )
+
+def _read_parts(choice: Choice, parts: object) -> None:
+    """Mistral's content is a list of typed parts."""
+    for part in map(fields, items(parts)):
+        if part.get("type") == "text":
+            choice.write(TEXT, part.get("text"))
+        elif part.get("type") == "thinking":
+            for thought in items(part.get("thinking")):
+                choice.write(REASONING, fields(thought).get("text"))
+        else:
+            choice.other_output = True

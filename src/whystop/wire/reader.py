@@ -1,0 +1,128 @@
+"""What the readers of all four formats share: the choices, the usage, and how they become a `Reply`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from whystop.fields import word
+from whystop.records import Generation, Interruption, Reply, Request
+from whystop.scan import ChoiceScanner
+from whystop.vocabulary import OUTCOME_OF, Cause, Outcome
+from whystop.wire.choice import BLOCK, Choice, TokenCounter
+from whystop.wire.errors import read_error
+from whystop.wire.usage import Usage
+
+_NO_USAGE = Usage()
+_MOST_UNSEEN_CHOICES = 1024
+_STANDS_DESPITE_AN_ERROR = (Outcome.FILTERED, Outcome.CANCELLED, Outcome.TRUNCATED)
+
+
+class Reader(ABC):
+    """Reads one reply. A whole reply is a stream of one chunk; no input makes it raise.
+
+    With `block=0`, each piece of a stream reaches its choice's scanner before `feed` returns.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        count_tokens: TokenCounter | None = None,
+        scanner: Callable[[Request], ChoiceScanner] = ChoiceScanner,
+        block: int = BLOCK,
+    ) -> None:
+        self.request = request
+        self.choices: dict[int, Choice] = {}
+        self.id: str | None = None
+        self._count_tokens = count_tokens
+        self._scanner = scanner
+        self._block = block
+        self._model: str | None = None
+        self._error: Interruption | None = None
+        self._usage = _NO_USAGE
+        self._usage_at = 0
+        """How many pieces had come when the usage did. Any later piece makes it stale."""
+        self._usage_closes = False
+        self._usage_summed = request.hidden_choices
+
+    @abstractmethod
+    def feed(self, chunk: Any) -> None:
+        """A whole reply or one chunk: decoded JSON, or the client library's model of it."""
+
+    def finish(self) -> Reply:
+        request, usage = self.request, self._usage
+        choices = [choice for _, choice in sorted(self.choices.items())] or [self._choice(0)]
+        unseen = min(request.choices - len(choices), _MOST_UNSEEN_CHOICES) if request.choices > 1 else 0
+        current = self._usage_at == self._pieces()
+        whole = not request.stream or (current and self._usage_closes)
+        # A sum over several choices says nothing of any one of them.
+        alone = len(choices) == 1 and not self._usage_summed and (request.choices == 1 or whole)
+        own_usage = usage if alone and current else _NO_USAGE
+        generations = [self._generation(choice, own_usage, whole) for choice in choices]
+        if unseen > 0 and (self._error is not None or not (whole or all(c.reason for c in choices))):
+            generations += [self._generation(self._new_choice(), _NO_USAGE, whole)] * unseen
+            unseen = 0
+        return Reply(
+            tuple(generations),
+            self.id,
+            self._model,
+            usage.input,
+            usage.output if current else None,
+            self._error.error_type if self._error is not None else None,
+            0 if whole and self.choices and choices[0].reason else max(unseen, 0),
+        )
+
+    def _choice(self, index: int) -> Choice:
+        choice = self.choices.get(index)
+        if choice is None:
+            choice = self.choices[index] = self._new_choice()
+        return choice
+
+    def _new_choice(self) -> Choice:
+        return Choice(self.request, self._scanner(self.request), self._count_tokens, self._block)
+
+    def _pieces(self) -> int:
+        return sum([choice.pieces for choice in self.choices.values()]) if self.request.stream else 0
+
+    def _identify(self, body: Mapping[str, Any]) -> None:
+        self.id = self.id or word(body.get("id"))
+        self._model = self._model or word(body.get("model"))
+
+    def _count(self, usage: Usage, closes: bool) -> None:
+        if usage.input or usage.output:  # some servers fill the field with zeros
+            self._usage, self._usage_at, self._usage_closes = usage, self._pieces(), closes
+
+    def _fail(self, error: object) -> None:
+        self._error = self._error or read_error(None, error)
+
+    def _generation(self, choice: Choice, usage: Usage, whole: bool) -> Generation:
+        request, error = self.request, self._error
+        finish_reason, claim = choice.reason or (None, None)
+        if error is not None and (claim is None or OUTCOME_OF[claim] not in _STANDS_DESPITE_AN_ERROR):
+            claim = error.cause
+        tokens, tokens_whole = usage.output or None, True
+        if choice.tokens:
+            tokens = choice.tokens
+        elif claim is Cause.MAX_TOKENS:
+            tokens, tokens_whole = usage.when_cut(request.limit)
+        # With neither output nor a reason, we may never have seen the reply: its count is not 0 but unknown.
+        estimated = tokens is None and not request.echo and (choice.pieces > 0 or request.stream)
+        if estimated:
+            tokens = choice.estimate()
+        choice.flush(estimate=False)
+        output = choice.scanner.finish()
+        return Generation(
+            finish_reason=finish_reason,
+            claim=claim,
+            tells_stop_from_end=choice.tells_stop_from_end,
+            matched_stop=choice.matched_stop,
+            tokens=tokens,
+            tokens_estimated=estimated,
+            tokens_whole=tokens_whole,
+            tool_call=choice.tool_call,
+            other_output=choice.other_output or request.echo,
+            reasoned=choice.reasoned or bool(usage.reasoning) or output.reasoning_chars > 0,
+            refusal=choice.refusal,
+            whole=whole,
+            error_type=error.error_type if error is not None else None,
+            output=output,
+        )
