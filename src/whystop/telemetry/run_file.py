@@ -7,7 +7,7 @@ keeps no buffer, so a process that is killed loses nothing.
 import json
 import math
 import os
-import secrets
+from contextlib import suppress
 from typing import Any
 
 from opentelemetry import trace
@@ -19,11 +19,15 @@ from whystop.telemetry.call import Call
 from whystop.telemetry.routes import Routes
 
 _STATUS_ERROR = 2
+_APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
 class RunFile:
     def __init__(self, path: str) -> None:
         self._path = path
+        # Tells `whystop run` that whystop started, even if no call follows.
+        with suppress(OSError):
+            os.utime(path)
 
     def write(
         self, call: Call, closing: spans.Attributes, end_ns: int, routes: Routes, export_stops: bool
@@ -32,8 +36,8 @@ class RunFile:
         own = call.span.get_span_context()
         parent = trace.get_current_span(call.parent).get_span_context()
         span = {
-            "traceId": f"{own.trace_id:032x}" if own.is_valid else secrets.token_hex(16),
-            "spanId": f"{own.span_id:016x}" if own.is_valid and own != parent else secrets.token_hex(8),
+            "traceId": f"{own.trace_id:032x}" if own.is_valid else os.urandom(16).hex(),
+            "spanId": f"{own.span_id:016x}" if own.is_valid and own != parent else os.urandom(8).hex(),
             "parentSpanId": f"{parent.span_id:016x}" if parent.is_valid else "",
             "name": name,
             "kind": kind.value + 1,  # OTLP keeps 0 for "unspecified"
@@ -44,12 +48,16 @@ class RunFile:
         }
         scope = {"scope": {"name": names.SCOPE, "version": __version__}, "spans": [span]}
         resource = {"resource": {"attributes": _pairs(routes.resource.attributes)}, "scopeSpans": [scope]}
-        line = json.dumps({"resourceSpans": [resource]}, separators=(",", ":")) + "\n"
+        line = json.dumps({"resourceSpans": [resource]}, separators=(",", ":")).encode() + b"\n"
+        if self._path.endswith(".gz"):
+            import gzip
+
+            line = gzip.compress(line, compresslevel=1)  # members laid end to end are one gzip file
         try:
             # One write in append mode, so that lines from several processes never mix.
-            descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND)
+            descriptor = os.open(self._path, _APPEND)
             try:
-                os.write(descriptor, line.encode())
+                os.write(descriptor, line)
             finally:
                 os.close(descriptor)
         except OSError as error:

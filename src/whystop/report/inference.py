@@ -1,0 +1,96 @@
+"""The statistics: intervals for showing, and tests for deciding. docs/report.md gives the reasons."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+Z_95 = 1.959964
+Z_95_ONE_SIDED = 1.644854
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Sample(NamedTuple):
+    size: int
+    mean: float
+    variance: float
+
+    @classmethod
+    def of(cls, histogram: Counter[int]) -> "Sample":
+        """Takes two values at least."""
+        size = histogram.total()
+        mean = sum(value * count for value, count in histogram.items()) / size
+        squares = sum((value - mean) ** 2 * count for value, count in histogram.items())
+        return cls(size, mean, squares / (size - 1))
+
+    @property
+    def estimate(self) -> Estimate:
+        margin = Z_95 * math.sqrt(self.variance / self.size)
+        return Estimate(self.mean, max(self.mean - margin, 0), self.mean + margin)
+
+
+def quantile(histogram: Counter[int], share: float) -> int:
+    """The least value that this share of the histogram does not exceed."""
+    left = share * histogram.total()
+    for value in sorted(histogram):
+        left -= histogram[value]
+        if left < 1e-9:
+            return value
+    raise ValueError("the histogram is empty")
+
+
+def wilson(share: float, size: float, z: float = Z_95) -> Estimate:
+    pull = z * z / size
+    margin = math.sqrt(pull * (share * (1 - share) + pull / 4))
+    low, high = ((share + pull / 2 + sign * margin) / (1 + pull) for sign in (-1, 1))
+    return Estimate(share, low if share > 0 else 0.0, high if share < 1 else 1.0)
+
+
+def share_difference(before: Estimate, after: Estimate) -> Estimate:
+    """Newcombe's interval, from two Wilson intervals."""
+    change = after.value - before.value
+    down = math.hypot(after.value - after.low, before.high - before.value)
+    up = math.hypot(after.high - after.value, before.value - before.low)
+    return Estimate(change, change - down, change + up)
+
+
+def fisher(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """Fisher's exact test. The p-value is twice the smaller tail."""
+    if hits * other_size > other_hits * size:
+        hits, size, other_hits, other_size = other_hits, other_size, hits, size
+    logarithm = _log_choose(size, hits) + _log_choose(other_size, other_hits)
+    term = tail = math.exp(logarithm - _log_choose(size + other_size, hits + other_hits))
+    while term > tail * 1e-12:
+        term *= hits * (other_size - other_hits) / ((size - hits + 1) * (other_hits + 1))
+        hits, other_hits, tail = hits - 1, other_hits + 1, tail + term
+    return min(2 * tail, 1.0)
+
+
+def mean_difference(before: Sample, after: Sample) -> tuple[Estimate, float]:
+    """The change and its p-value.
+
+    Lengths have long tails, which a small sample may miss. So the standard error is the larger of Welch's
+    and the pooled one.
+    """
+    welch = before.variance / before.size + after.variance / after.size
+    squares = before.variance * (before.size - 1) + after.variance * (after.size - 1)
+    pooled = squares / (before.size + after.size - 2) * (1 / before.size + 1 / after.size)
+    change, error = after.mean - before.mean, math.sqrt(max(welch, pooled))
+    p_value = math.erfc(abs(change) / error / math.sqrt(2)) if error else float(change == 0)
+    return Estimate(change, change - Z_95 * error, change + Z_95 * error), p_value
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Adjusted, so that calling all those under a level risks that level once and not once each."""
+    adjusted, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[index] = floor = min(max(floor, p_values[index] * (len(p_values) - rank)), 1.0)
+    return adjusted
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

@@ -1,0 +1,67 @@
+"""Draws a report in the terminal."""
+
+from collections.abc import Iterable
+
+import rich.table
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from whystop.report.document import Json
+from whystop.report.tables import Tables
+from whystop.report.wording import Cell, Table, headline, shown
+
+_MOST_ROWS = 40
+_STYLES = {
+    "complete": "green",
+    "truncated": "yellow",
+    "filtered": "magenta",
+    "cancelled": "blue",
+    "failed": "red",
+    "suspect": "cyan",
+    "quiet": "dim",
+}
+
+
+def print_short(report: Json, console: Console) -> None:
+    tables = Tables(report, _MOST_ROWS)
+    console.print(f"\nwhystop: {headline(report)}", style="bold")
+    _print_notes(report, console)
+    _print_tables([tables.causes()._replace(title=""), tables.problems(traces=False)], console)
+
+
+def _print_notes(report: Json, console: Console) -> None:
+    for note in report["notes"]:
+        console.print(shown(note), style="dim", soft_wrap=True)
+
+
+def _print_tables(tables: Iterable[Table], console: Console) -> None:
+    for table in tables:
+        if not table.rows:
+            continue
+        console.print()
+        if table.title:
+            console.print(table.title, style="bold underline")
+        grid = rich.table.Table(box=None, pad_edge=False, header_style="dim")
+        for column in table.columns:
+            numbers = column.startswith(">")
+            grid.add_column(
+                Text(column.lstrip(">")),
+                justify="right" if numbers else "left",
+                no_wrap=numbers,
+                overflow="fold",
+            )
+        for row in table.rows:
+            grid.add_row(*map(_text, row))
+        for line in console.render_lines(Padding(grid, (0, 0, 0, 2), expand=False), pad=False):
+            # rich pads each line with spaces, which would show in logs and in pasted text.
+            text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+            text.rstrip()
+            console.print(text, soft_wrap=True)
+        if table.caption:
+            console.print(Padding(Text(table.caption, "dim"), (0, 0, 0, 2), expand=False))
+
+
+def _text(cell: Cell) -> Text:
+    style = _STYLES.get(cell.tone, "") if cell.bar is None else ""
+    return Text("\n").join([Text(cell.text, style), *map(_text, cell.details)])
