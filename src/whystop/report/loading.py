@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, cast
 
-from whystop.cli.terminal import UserError
 from whystop.report import otlp
 from whystop.report.calls import Call, own_call
 from whystop.report.duplicates import Duplicates, Identity, identity_of
+from whystop.report.errors import ReportError
 from whystop.report.foreign import foreign_call
 from whystop.report.split import Split
 from whystop.report.tally import Tally
@@ -94,7 +94,7 @@ def _read(
             file.advance = advance
             yield from otlp.read(io.BufferedReader(file, 2**20), name, convert, notes)
     except OSError as error:
-        raise UserError(f"cannot read {name}: {error.strerror}") from None
+        raise ReportError(f"cannot read {name}: {error.strerror}") from None
 
 
 class _CountedFile(io.FileIO):

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from whystop.cli.terminal import UserError
+from whystop.report.errors import ReportError
 
 Attributes = dict[str, Any]
 """Values as OTLP JSON spells them: an integer may be a string, and an array is `{"values": [...]}`."""
@@ -65,10 +65,10 @@ def read(
         of_spans += 1
         yield from converted
     if not of_spans and of_other_signals:
-        raise UserError(f"{name} holds OTLP metrics or logs but no spans; export the traces pipeline too")
+        raise ReportError(f"{name} holds OTLP metrics or logs but no spans; export the traces pipeline too")
     only_line_is_torn = torn and damaged == 1 and opening.startswith('{"resourceSpans"')
     if not of_spans and damaged and not only_line_is_torn:
-        raise UserError(f"{name} is not OTLP JSON lines: {_what_it_is(opening)}")
+        raise ReportError(f"{name} is not OTLP JSON lines: {_what_it_is(opening)}")
     if torn:
         notes.append(f"{name}: the last line is torn, as after a crash; the rest was read.")
     if damaged > torn:
@@ -81,7 +81,9 @@ def _lines(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[s
         try:
             while line := text.readline(LONGEST_LINE + 1):
                 if len(line) > LONGEST_LINE:
-                    raise UserError(f"{name} has a line of over {LONGEST_LINE >> 20} MB; use smaller batches")
+                    raise ReportError(
+                        f"{name} has a line of over {LONGEST_LINE >> 20} MB; use smaller batches"
+                    )
                 yield line
         except (EOFError, zlib.error, gzip.BadGzipFile):
             notes.append(f"{name}: the gzip data breaks off; what came before was read.")

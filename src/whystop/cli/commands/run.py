@@ -8,6 +8,7 @@ from pathlib import Path
 
 from whystop import settings
 from whystop.cli.terminal import UserError, console, visible
+from whystop.report.errors import ReportError
 
 HELP = "Run a program with whystop on, then print how its generations ended."
 
@@ -43,7 +44,7 @@ def execute(arguments: argparse.Namespace) -> int:
             return _cannot_run(command[0], error.strerror, exists=True)
         try:
             _report(path, arguments.out)
-        except (UserError, OSError) as error:  # the program's status matters more than our report
+        except (ReportError, OSError) as error:  # the program's status matters more than our report
             _say(f"no report: {error}")
     return status
 
@@ -60,7 +61,8 @@ def _emptied(path: Path) -> Path:
 
 
 def _report(path: Path, kept_as: Path | None) -> None:
-    from whystop.report import document, loading, terminal
+    from whystop.cli.views import terminal
+    from whystop.report import document, loading
 
     written = path.stat()
     if written.st_size:

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Iterable
 
+from whystop.cli.views.wording import Cell, Table, cause_cell, number, percent, quoted, shown
 from whystop.report.calls import ORDINARY
 from whystop.report.document import DIMENSIONS, Json
 from whystop.report.limits import TARGET
-from whystop.report.wording import Cell, Table, cause_cell, number, percent, quoted, shown
 
 _FLOORS = {"cut_replies": "cut replies hide the rest", "few_replies": "too few replies to be sure"}
 

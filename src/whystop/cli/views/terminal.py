@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from whystop.cli.views.tables import Tables
+from whystop.cli.views.wording import Cell, Table, headline, shown
 from whystop.report.document import Json
-from whystop.report.tables import Tables
-from whystop.report.wording import Cell, Table, headline, shown
 
 _MOST_ROWS = 40
 _STYLES = {
