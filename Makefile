@@ -4,7 +4,7 @@ export WHYSTOP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whystop
 export UV := $(WHYSTOP_CACHE)/uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test test-matrix lint format
+.PHONY: demo test test-matrix bench lint format
 
 demo: .venv/.demo
 	@$(BIN)/whystop run -- $(BIN)/python examples/demo.py
@@ -14,6 +14,9 @@ test: .venv/.dev
 
 test-matrix: | $(UV)
 	tests/matrix/run $(ROWS)
+
+bench: .venv/.dev
+	$(BIN)/python -m tests.benchmarks.cost $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,137 @@
+"""Installs each rival beside whystop in an environment of its own, measures, and judges the targets."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from tests.benchmarks.cost.rivals import RIVALS
+from tests.support.programs import run
+
+MODES = ("sync", "async")
+console = Console(width=130, highlight=False)
+missed = []
+
+
+def python_for(name):
+    home = Path(os.environ["WHYSTOP_CACHE"], "peers", name)
+    python, uv = home / "bin" / "python", os.environ["UV"]
+    run(uv, "venv", "--allow-existing", "--python", sys.executable, home)
+    run(uv, "pip", "install", "--compile-bytecode", "--python", python, "-e", ".", *RIVALS[name].packages)
+    return python
+
+
+def measure(python, module, *arguments):
+    return json.loads(
+        run(python, "-m", f"tests.benchmarks.cost.{module}", *arguments).stdout.splitlines()[-1]
+    )
+
+
+def judged(target, ratio, most):
+    if ratio > most:
+        missed.append(f"{target}: {ratio:.2f}, over {most:g}")
+    return f"{ratio:.2f}" + (" MISSED" if ratio > most else "")
+
+
+def show(title, headings, rows):
+    table = Table(*headings, title=title, title_justify="left", box=box.MARKDOWN)
+    for row in rows:
+        table.add_row(*map(str, row))
+    console.print(table)
+
+
+def show_cpu(results):
+    columns = [(case, mode) for case in ("short", "2 KB", "chunk") for mode in MODES]
+    rows = []
+    for name, other in [*((name, name) for name in results), ("official", "bare SDK")]:
+        cells = []
+        for case, mode in columns:
+            ours, theirs = (results[name][who][mode][case] for who in ("whystop", other))
+            most = {("bare SDK", False): 1.4, ("official", True): 0.1}.get((other, case == "chunk"), 1)
+            if (other, case) == ("bare SDK", "chunk"):
+                cells.append(f"{ours:.3g} / -")
+            else:
+                ratio = judged(f"CPU, {case}, {mode}, against {other}", ours / theirs, most)
+                cells.append(f"{ours:.3g} / {theirs:.3g} = {ratio}")
+        rows.append((other, *cells))
+    show("Added CPU in µs: whystop / the other", ("Against", *map(", ".join, columns)), rows)
+
+
+def show_growth(result):
+    micros = result["micros"]
+    steps = [
+        ("20 KB", "2 KB", 10),
+        ("200 KB", "20 KB", 10),
+        ("5,000 chunks", "500 chunks", 10),
+        ("1 MB prompt", "2 KB", 1.1),  # equal, within this method's noise
+    ]
+    rows = [
+        (
+            f"{big} / {small}",
+            f"{micros[big]:.0f} / {micros[small]:.0f}",
+            judged(big, micros[big] / micros[small], most),
+        )
+        for big, small, most in steps
+    ]
+    show("Growth of added CPU", ("Step", "µs", "Ratio"), rows)
+    rows = [
+        (text, f"{early:.0f}", f"{late:.0f}", judged(f"memory, {text}", late / 128, 1))
+        for text, (early, late) in result["kilobytes"].items()
+    ]
+    show("KB held by an open stream", ("Text", "To 10,000 chunks", "To 100,000", "Of 128 KB"), rows)
+    share = result["pth"] / 1e6 / min(bare_start_seconds() for _ in range(10))
+    verdict = judged("start-up when off, in percent", share * 100, 2)
+    console.print(f"Installed and off: {result['pth']:.0f} µs, {verdict}% of an empty interpreter's start\n")
+
+
+def bare_start_seconds():
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([sys.executable, "-c", "pass"], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def show_startup(pythons):
+    rows = []
+    for name, python in pythons.items():
+        rounds = [[measure(python, "startup", who) for who in ("whystop", name)] for _ in range(3)]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        rows.append(
+            (name, f"{ours:.0f} / {theirs:.0f}", judged(f"start-up against {name}", ours / theirs, 1))
+        )
+    show("CPU to import and turn on, in ms: whystop / the other", ("Against", "ms", "Ratio"), rows)
+
+
+def show_endings(pythons):
+    shown = {"whystop": measure(pythons["official"], "endings", "whystop")}
+    shown.update({name: measure(python, "endings", name) for name, python in pythons.items()})
+    rows = [(kind, *("yes" if seen[kind] else "" for seen in shown.values())) for kind in shown["whystop"]]
+    rows.append(("Total", *(sum(seen.values()) for seen in shown.values())))
+    missed.extend(f"whystop does not show: {kind}" for kind, seen in shown["whystop"].items() if not seen)
+    show("True cause visible", ("Kind of ending", *shown), rows)
+
+
+def main(parts):
+    with console.status("Installing the other instrumentations"):
+        pythons = {name: python_for(name) for name in RIVALS}
+    steps = {
+        "cpu": lambda: show_cpu({name: measure(python, "cpu", name) for name, python in pythons.items()}),
+        "growth": lambda: show_growth(measure(pythons["official"], "growth")),
+        "startup": lambda: show_startup(pythons),
+        "endings": lambda: show_endings(pythons),
+    }
+    for part in parts or steps:
+        with console.status(f"Measuring: {part}"):
+            steps[part]()
+    console.print(*(f"MISSED {target}" for target in missed or ()), sep="\n")
+    return int(bool(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
