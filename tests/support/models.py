@@ -7,6 +7,11 @@ SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "distilbert/distilgpt2"
 T5 = "google/flan-t5-small"
 
+FRANCE = "What is the capital of France?"
+STORY = "Write a long story."
+STOPS = ["aris", "Par", "4, 5"]
+"""Transformers takes seconds to prepare a list of stops for a vocabulary, so tests share this one."""
+
 
 class Loaded(NamedTuple):
     model: Any

@@ -1,5 +1,11 @@
-"""Hooks on Transformers."""
+"""Hooks on Transformers.
 
-from whystop.hooks.transformers.generate import PATCHES
+`generate` gives no finish reason, so `watch` records which stopping criteria fire, and `run` reads that
+record beside the returned rows once the call is over.
+"""
+
+from whystop.hooks.transformers import batching, criteria, generate, pipelines, streamers
+
+PATCHES = (*generate.PATCHES, *criteria.PATCHES, *batching.PATCHES, *pipelines.PATCHES, *streamers.PATCHES)
 
 __all__ = ["PATCHES"]

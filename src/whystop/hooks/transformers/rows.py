@@ -1,0 +1,80 @@
+"""The facts about one returned row, from its tokens and the criteria that ended it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from whystop import faults
+from whystop.hooks.transformers import criteria, text
+from whystop.hooks.transformers.criteria import Meaning
+from whystop.records import Generation, Output, Request
+from whystop.vocabulary import OUTCOME_OF, Cause, Outcome
+
+_FINISH_REASONS = {Outcome.COMPLETE: "stop", Outcome.TRUNCATED: "length"}
+
+
+@dataclass(slots=True)
+class Rules:
+    """What holds for every row of a call. Counts are of generated tokens."""
+
+    request: Request
+    tokenizer: Any = None
+    end_tokens: frozenset[int] = frozenset()
+    forced_ends: tuple[int, ...] = ()
+    """Where the model is made to write an end token, whatever it had left to say."""
+    context_full: int | None = None
+    pads: bool = True
+    """False where a row that has ended goes on with real tokens, until the whole batch has."""
+    skip_special: bool = False
+
+    def unwatched(self, tokens: list[int]) -> Generation:
+        """For a row that no criterion was asked about, which only an end token or the limit can end."""
+        for count, token in enumerate(tokens, 1):
+            if token in self.end_tokens:
+                return self.ended([], tokens, count, [Meaning(Cause.END_OF_TURN)])
+        if self.request.limit is not None and len(tokens) >= self.request.limit:
+            return self.ended([], tokens, len(tokens), [Meaning(Cause.MAX_TOKENS)])
+        return Generation(tokens=len(tokens))
+
+    def ended(self, prompt: list[int], tokens: list[int], count: int, fired: list[Meaning]) -> Generation:
+        """`prompt` is the end of the prompt, where a stop may begin. `tokens` may be padded past `count`."""
+        if count in self.forced_ends:
+            fired = [each for each in fired if each.cause is not Cause.END_OF_TURN]
+            fired.append(Meaning(Cause.MAX_TOKENS))
+        cause, source, name = criteria.deciding(fired)
+        if cause is Cause.MAX_TOKENS and count == self.context_full:
+            cause = Cause.CONTEXT_WINDOW
+        elif cause is Cause.END_OF_TURN and tokens[count - 1] in self.request.stop_token_ids:
+            cause = Cause.STOP_SEQUENCE
+        try:
+            stop, output = self._read(prompt, tokens, count, cause is Cause.STOP_SEQUENCE)
+        except Exception:  # the tokenizer may not be this model's; the cause holds without it
+            faults.report("tokenizer")
+            stop, output = None, Output()
+        return Generation(
+            _FINISH_REASONS.get(OUTCOME_OF[cause]),
+            cause,
+            exact=True,
+            matched_stop=stop,
+            tokens=count,
+            source=source,
+            criterion=name,
+            output=output,
+        )
+
+    def _read(
+        self, prompt: list[int], tokens: list[int], count: int, stopped: bool
+    ) -> tuple[str | None, Output]:
+        stops = self.request.stops
+        ran_on = not self.pads and count < len(tokens)
+        written = tokens if ran_on else tokens[:count]
+        closed = bool(written) and (written[-1] in self.end_tokens or len(written) in self.forced_ends)
+        only_stop = stops[0] if stopped and len(stops) == 1 and not self.request.stop_token_ids else None
+        if self.tokenizer is None:
+            return only_stop, text.scan_tokens(written[:-1] if closed else written)
+        match = text.match_stop(self.tokenizer, prompt + tokens[:count], stops) if stopped and stops else None
+        if match is not None and not ran_on:
+            # As from a server, the checks get the text up to the stop.
+            said = text.decode(self.tokenizer, written, self.skip_special)[: -match.tail]
+        else:
+            said = text.decode(self.tokenizer, written[:-1] if closed else written, self.skip_special)
+        return match.stop if match else only_stop, text.scan_text(self.request, said)
