@@ -91,14 +91,14 @@ def _lines(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[s
 
 def _spans(request: dict[str, Any]) -> Iterator[Span]:
     for of_resource in request["resourceSpans"]:
-        resource = _attributes(of_resource.get("resource") or {})
+        resource = attributes_of(of_resource.get("resource") or {})
         for of_scope in of_resource.get("scopeSpans") or ():
             scope = str((of_scope.get("scope") or {}).get("name"))
             for span in of_scope.get("spans") or ():
-                yield Span(span, _attributes(span), resource, scope)
+                yield Span(span, attributes_of(span), resource, scope)
 
 
-def _attributes(owner: dict[str, Any]) -> Attributes:
+def attributes_of(owner: dict[str, Any]) -> Attributes:
     pairs = owner.get("attributes") or {}
     if isinstance(pairs, dict):
         return pairs
@@ -107,7 +107,7 @@ def _attributes(owner: dict[str, Any]) -> Attributes:
 
 def _flatten_span(parsed: dict[str, Any]) -> dict[str, Any]:
     if "spanId" in parsed:
-        parsed["attributes"] = _attributes(parsed)
+        parsed["attributes"] = attributes_of(parsed)
     return parsed
 
 
