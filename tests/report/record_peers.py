@@ -77,7 +77,9 @@ def configuration(port, path):
         "exporters": {"file": {"path": str(path)}},
         "service": {
             "telemetry": {"metrics": {"level": "none"}, "logs": {"level": "warn"}},
-            "pipelines": {"traces": {"receivers": ["otlp"], "processors": ["transform"], "exporters": ["file"]}},
+            "pipelines": {
+                "traces": {"receivers": ["otlp"], "processors": ["transform"], "exporters": ["file"]}
+            },
         },
     }
 

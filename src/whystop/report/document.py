@@ -26,7 +26,6 @@ _LENGTH_BINS = 48
 
 
 def build(run: Run) -> Json:
-    total = Counts.sum(run.tally.groups.values())
     groups = sorted(run.tally.groups.items(), key=lambda item: (-item[1].suspect, -item[1].generations))
     problems = sorted(run.tally.problems.items(), key=lambda item: -item[1].count)
     width_ns, buckets = run.timeline.buckets()
@@ -37,7 +36,7 @@ def build(run: Run) -> Json:
         "calls": run.calls,
         "calls_from_other_instrumentations": run.foreign,
         "duplicate_spans": run.duplicates,
-        **_shares(total),
+        **_shares(run.tally.total()),
         "problems": [_problem(kind, problem) for kind, problem in problems],
         "call_sites": _call_sites(problems),
         "groups": [_group(group, counts) for group, counts in groups],

@@ -1,7 +1,7 @@
 """Tells when another instrumentation's span describes a call that is counted already.
 
 Two spans describe one call when one is the other's parent, or when different instrumentations give the same
-response id at about the same time. whystop's span always stands; among the rest, the innermost does.
+response id and end together. whystop's span always stands; among the rest, the innermost does.
 Spans come in any order, so call `note` on all of them before the first `is_duplicate`.
 """
 
@@ -24,13 +24,13 @@ class Identity(NamedTuple):
     scope: str
 
 
-def identity_of(span: Span) -> Identity:
+def identity_of(span: Span, end_ns: int) -> Identity:
     fields = span.fields
     return Identity(
         str(fields.get("spanId") or ""),
         str(fields.get("parentSpanId") or ""),
         str(span.attributes.get(names.RESPONSE_ID) or ""),
-        int(fields.get("startTimeUnixNano") or 0) // _WINDOW_NS,
+        end_ns // _WINDOW_NS,
         span.scope,
     )
 

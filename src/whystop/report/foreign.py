@@ -38,7 +38,9 @@ _SOURCES = {
     "GeneratorExit": Source.CONSUMER_CLOSED,
     "KeyboardInterrupt": Source.SHUTDOWN,
 }
-_CUT_AT_SOME_LIMIT = "Cut at a token limit that the span does not record; raise it or ask for a shorter answer."
+_CUT_AT_SOME_LIMIT = (
+    "Cut at a token limit that the span does not record; raise it or ask for a shorter answer."
+)
 
 
 def foreign_call(span: Span) -> Call | None:
@@ -57,7 +59,8 @@ def foreign_call(span: Span) -> Call | None:
     tokens = tokens if len(words) <= 1 and request.choices == 1 else None
     reply = Reply(tuple(_generation(word, tokens, request) for word in words or [None]))
     endings = sorted(
-        diagnose(request, reply, interruption), key=lambda ending: (not ending.suspect, PRECEDENCE[ending.cause])
+        diagnose(request, reply, interruption),
+        key=lambda ending: (not ending.suspect, PRECEDENCE[ending.cause]),
     )
     lead = endings[0]
     return Call(
@@ -126,7 +129,9 @@ def _interruption(span: Span) -> Interruption | None:
     error_type = name if _CLASS_NAME.fullmatch(name) else None
     if name in _SOURCES:
         return Interruption(Cause.CANCELLED, _SOURCES[name].value, error_type)
-    return Interruption(read_error(None, {"code": name, "message": status.get("message")}).cause, None, error_type)
+    return Interruption(
+        read_error(None, {"code": name, "message": status.get("message")}).cause, None, error_type
+    )
 
 
 def _first(values: Attributes, keys: tuple[str, ...]) -> Any:

@@ -58,7 +58,7 @@ def load(paths: Sequence[str], by: str | None = None, advance: Callable[[int], N
         call = own_call(span) if own else foreign_call(span)
         if call is None:
             return None
-        return call, identity_of(span), own, run.split.part_of(span) if run.split else ""
+        return call, identity_of(span, call.end_ns), own, run.split.part_of(span) if run.split else ""
 
     # Whether another instrumentation's span counts is known only at the end, so it waits on disk.
     with tempfile.SpooledTemporaryFile(max_size=2**20) as spool:

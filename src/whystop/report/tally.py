@@ -1,6 +1,6 @@
 """Counts calls as they go by. Memory follows the variety of the calls, which is capped, not their number."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _MOST_VALUES = 50
 _MOST_PROBLEMS = 5000
 _TRACES_KEPT = 3
 
-_SUSPECT_FINDINGS = frozenset(finding.value for finding in SUSPECT_FINDINGS)
+SUSPECT_FINDING_NAMES = frozenset(finding.value for finding in SUSPECT_FINDINGS)
 _LOOP_CAUSE, _LOOP_FINDING = Cause.REPETITION.value, Finding.REPETITION_LOOP.value
 _COMPLETE = Outcome.COMPLETE.value
 _MAY_HAVE_STOPPED = Cause.END_OR_STOP.value
@@ -137,9 +137,18 @@ class Tally:
         if call.suspect:
             self._add_problem(call, group)
 
+    def total(self) -> Counts:
+        return Counts.sum(self.groups.values())
+
+    def by_workload(self) -> dict[str, Counts]:
+        members = defaultdict(list)
+        for (_, _, workload), counts in self.groups.items():
+            members[workload].append(counts)
+        return {workload: Counts.sum(several) for workload, several in members.items()}
+
     def _add_problem(self, call: Call, group: tuple[str, str, str]) -> None:
         outcome, cause = call.endings[0]
-        findings = tuple(finding for finding in call.findings if finding in _SUSPECT_FINDINGS)
+        findings = tuple(finding for finding in call.findings if finding in SUSPECT_FINDING_NAMES)
         kind = Kind(group, call.site, outcome, cause, call.source, findings)
         if kind not in self.problems and len(self.problems) >= _MOST_PROBLEMS:
             kind = Kind((OTHER, OTHER, OTHER), None, outcome, cause, None, ())

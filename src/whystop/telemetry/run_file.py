@@ -43,11 +43,11 @@ class RunFile:
             "kind": kind.value + 1,  # OTLP keeps 0 for "unspecified"
             "startTimeUnixNano": str(call.start_ns),
             "endTimeUnixNano": str(end_ns),
-            "attributes": _pairs({**opening, **closing}),
+            "attributes": key_values({**opening, **closing}),
             "status": {"code": _STATUS_ERROR} if names.ERROR_TYPE in closing else {},
         }
         scope = {"scope": {"name": names.SCOPE, "version": __version__}, "spans": [span]}
-        resource = {"resource": {"attributes": _pairs(routes.resource.attributes)}, "scopeSpans": [scope]}
+        resource = {"resource": {"attributes": key_values(routes.resource.attributes)}, "scopeSpans": [scope]}
         line = json.dumps({"resourceSpans": [resource]}, separators=(",", ":")).encode() + b"\n"
         if self._path.endswith(".gz"):
             import gzip
@@ -64,7 +64,7 @@ class RunFile:
             warn_once(f"cannot add spans to {self._path}: {error.strerror}")
 
 
-def _pairs(attributes: Any) -> list[dict[str, Any]]:
+def key_values(attributes: Any) -> list[dict[str, Any]]:
     return [{"key": key, "value": _value(value)} for key, value in attributes.items()]
 
 

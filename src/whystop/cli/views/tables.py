@@ -12,10 +12,11 @@ _FLOORS = {"cut_replies": "cut replies hide the rest", "few_replies": "too few r
 
 
 class Tables:
-    def __init__(self, report: Json, most_rows: int) -> None:
+    def __init__(self, report: Json, most_rows: int, most_problems: int) -> None:
         self._report = report
         self._groups: list[Json] = report["groups"]
         self._most_rows = most_rows
+        self._most_problems = most_problems
         self._varying = [name for name in DIMENSIONS if len({group[name] for group in self._groups}) > 1]
 
     def whole(self) -> list[Table]:
@@ -41,7 +42,7 @@ class Tables:
             if traces and problem["trace_ids"]:
                 details.append(Cell(f"trace {shown(problem['trace_ids'][0])}", "quiet"))
             rows.append([number(problem["count"]), _kind(problem)._replace(details=tuple(details))])
-        return self._table("Suspect endings", (">Count", "Ending"), rows, most_rows=self._most_rows // 2)
+        return self._table("Suspect endings", (">Count", "Ending"), rows, most_rows=self._most_problems)
 
     def causes(self) -> Table:
         def rows(group: Json) -> Iterable[list[Cell]]:
@@ -110,7 +111,7 @@ class Tables:
             place = Cell(_place(site), details=details)
             rows.append([number(site["suspect"]), place, trace._replace(details=tuple(more))])
         columns = (">Suspect", "Call site", "Trace ids")
-        return self._table("Worst call sites", columns, rows, most_rows=self._most_rows // 4)
+        return self._table("Worst call sites", columns, rows, most_rows=self._most_problems)
 
     def _by_group(
         self,

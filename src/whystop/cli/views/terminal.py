@@ -7,11 +7,14 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from whystop.cli.views import comparisons
 from whystop.cli.views.tables import Tables
 from whystop.cli.views.wording import Cell, Table, headline, shown
 from whystop.report.document import Json
 
-_MOST_ROWS = 40
+_MOST_ROWS = 60
+_MOST_PROBLEMS = 6
+_MOST_PROBLEMS_OF_A_RUN = 30  # its spans may not be kept, so this is the only chance to see them
 _STYLES = {
     "complete": "green",
     "truncated": "yellow",
@@ -24,13 +27,21 @@ _STYLES = {
 
 
 def print_short(report: Json, console: Console) -> None:
-    tables = Tables(report, _MOST_ROWS)
+    tables = Tables(report, _MOST_ROWS, _MOST_PROBLEMS_OF_A_RUN)
     console.print(f"\nwhystop: {headline(report)}", style="bold")
-    _print_notes(report, console)
+    print_remarks(report, console)
     _print_tables([tables.causes()._replace(title=""), tables.problems(traces=False)], console)
 
 
-def _print_notes(report: Json, console: Console) -> None:
+def print_whole(report: Json, console: Console) -> None:
+    console.print(headline(report), style="bold")
+    print_remarks(report, console)
+    _print_tables([*comparisons.tables(report), *Tables(report, _MOST_ROWS, _MOST_PROBLEMS).whole()], console)
+
+
+def print_remarks(report: Json, console: Console) -> None:
+    for verdict in comparisons.verdicts(report):
+        console.print(_text(verdict))
     for note in report["notes"]:
         console.print(shown(note), style="dim", soft_wrap=True)
 

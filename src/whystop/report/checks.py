@@ -1,0 +1,58 @@
+"""The rules of `--fail-on`."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from whystop.report.document import Json
+from whystop.report.errors import ReportError
+from whystop.vocabulary import Cause, Finding, Outcome
+
+_FLAGS = {"regression": "regression", "change": "changed"}
+_OUTCOMES = frozenset(outcome.value for outcome in Outcome)
+_NAMES = sorted({"suspect", *_OUTCOMES, *(word.value for word in (*Cause, *Finding))})
+_THRESHOLD = re.compile(r"(\w+)(?:\s*>\s*(?:0|(\d+(?:\.\d+)?|\.\d+)\s*%))?")
+
+
+class Rule(NamedTuple):
+    name: str
+    most_percent: float = 0.0
+
+
+def parse(options: Iterable[str], comparing: bool) -> list[Rule]:
+    return [_rule(text.strip().lower(), comparing) for option in options for text in option.split(",")]
+
+
+def check(rule: Rule, report: Json) -> Json:
+    if rule.name in _FLAGS:
+        measures = (measure for comparison in report["comparisons"] for measure in comparison["measures"])
+        count = sum(measure[_FLAGS[rule.name]] for measure in measures)
+        return {"name": rule.name, "most": None, "count": count, "share": None, "failed": count > 0}
+    count, size = _count(rule.name, report), report["generations"]
+    failed = count * 100 > round(rule.most_percent * size, 6)
+    most = rule.most_percent / 100
+    return {"name": rule.name, "most": most, "count": count, "share": count / size, "failed": failed}
+
+
+def _rule(text: str, comparing: bool) -> Rule:
+    if text in _FLAGS:
+        if not comparing:
+            raise ReportError(f"--fail-on {text} needs something to compare: add --baseline FILE or --by")
+        return Rule(text)
+    match = _THRESHOLD.fullmatch(text)
+    if match is None or match[1] in _FLAGS or float(match[2] or 0) >= 100:
+        raise ReportError(f"--fail-on {text!r}: expected a name, or a name and a percentage: 'truncated>5%'")
+    if match[1] not in _NAMES:
+        close = difflib.get_close_matches(match[1], [*_NAMES, *_FLAGS], n=1)
+        hint = f"did you mean {close[0]}?" if close else "use suspect, an outcome, a cause or a finding"
+        raise ReportError(f"--fail-on {match[1]}: no such name; {hint}")
+    return Rule(match[1], float(match[2] or 0))
+
+
+def _count(name: str, report: Json) -> int:
+    if name == "suspect":
+        return int(report["suspect"])
+    field = "outcome" if name in _OUTCOMES else "cause"
+    entries = [*report["causes"], *report["findings"]]
+    return sum(entry["count"] for entry in entries if name in (entry.get(field), entry.get("finding")))
