@@ -30,7 +30,7 @@ def instrument(
             telemetry = activate()
             if telemetry is not None:
                 telemetry.routes.choose(tracer_provider, meter_provider, logger_provider)
-                telemetry.routes.prepare()
+                _prepare()
     except Exception:
         faults.report("activate")
 
@@ -43,9 +43,18 @@ def activate() -> Telemetry | None:
             if chosen.enabled is False or settings.sdk_disabled():
                 return None
             observe.telemetry = Telemetry(chosen)
-            lifecycle.install()
-            hooks.install(chosen, on_library=observe.telemetry.routes.prepare)
+            lifecycle.install(observe.telemetry)
+            hooks.install(chosen, on_library=_prepare)
         return observe.telemetry
+
+
+def _prepare() -> None:
+    """This process may generate. One that only has `WHYSTOP_ENABLED` set keeps its signals as they are."""
+    telemetry = observe.telemetry
+    if telemetry is not None:
+        if telemetry.settings.cancellation_hooks:
+            lifecycle.cover_sudden_exits()
+        telemetry.routes.prepare()
 
 
 def uninstrument() -> None:

@@ -6,10 +6,13 @@ this very thread holds an SDK lock. `submit` only puts on a `SimpleQueue`, which
 
 import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from queue import Empty, SimpleQueue
+from types import FrameType
 
 from whystop import faults
 
@@ -17,7 +20,7 @@ _Job = Callable[[], object]
 _TICK_SECONDS = 0.5
 
 _jobs: SimpleQueue[_Job] = SimpleQueue()
-_starting = threading.Lock()
+_started = threading.Lock()
 _collecting_thread: int | None = None
 
 chores: list[_Job] = []
@@ -26,10 +29,23 @@ chores: list[_Job] = []
 
 def start() -> None:
     """Make sure that the thread runs. Not for finalizers."""
-    if not _starting.locked() and _starting.acquire(blocking=False):
-        if _note_collection not in gc.callbacks:
-            gc.callbacks.append(_note_collection)
-        threading.Thread(target=_work, name="whystop", daemon=True).start()
+    if _note_collection not in gc.callbacks:
+        gc.callbacks.append(_note_collection)
+    if not _started.locked() and _started.acquire(blocking=False):
+        try:
+            threading.Thread(target=_work, name="whystop", daemon=True).start()
+        except RuntimeError:  # no more threads, or the interpreter is exiting; `wait` does the work
+            _started.release()
+
+
+def start_if_work_waits() -> None:
+    if not _started.locked() and not _jobs.empty():
+        start()
+
+
+def stop_watching_collector() -> None:
+    while _note_collection in gc.callbacks:
+        gc.callbacks.remove(_note_collection)
 
 
 def submit(job: _Job) -> None:
@@ -38,16 +54,43 @@ def submit(job: _Job) -> None:
 
 def wait(seconds: float) -> bool:
     """Wait until all that was submitted has run; False if the time ran out."""
-    if not _starting.locked():
+    if not _started.locked():
+        while _run_next(0):
+            pass
         return True
     done = threading.Event()
     submit(done.set)
     return done.wait(seconds)
 
 
+def run_within(seconds: float, *jobs: _Job) -> bool:
+    """Run jobs that may hang, side by side; False if the time ran out. They are then left running."""
+    deadline = time.monotonic() + seconds
+    events = [threading.Event() for _ in jobs]
+    for job, done in zip(jobs, events, strict=True):
+        work = partial(_run_and_tell, job, done)
+        try:
+            threading.Thread(target=work, name="whystop-flush", daemon=True).start()
+        except RuntimeError:  # Python 3.12 starts no thread at exit
+            submit(work)
+    return all(done.wait(max(deadline - time.monotonic(), 0)) for done in events)
+
+
 def in_collector() -> bool:
-    """Whether the caller was reached from the garbage collector."""
+    """Whether the caller was reached from the cycle collector."""
     return _collecting_thread is not None and _collecting_thread == threading.get_ident()
+
+
+def in_finalizer() -> bool:
+    """Whether the caller may have been reached by freeing something. It walks the stack."""
+    if isinstance(sys.exc_info()[1], GeneratorExit):
+        return True
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if frame.f_code.co_name == "__del__" or frame.f_globals.get("__name__") == "weakref":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _note_collection(phase: str, info: dict[str, int]) -> None:
@@ -58,14 +101,20 @@ def _note_collection(phase: str, info: dict[str, int]) -> None:
 def _work() -> None:
     next_tick = time.monotonic() + _TICK_SECONDS
     while True:
-        try:
-            _run(_jobs.get(timeout=_TICK_SECONDS))
-        except Empty:
-            pass
+        _run_next(_TICK_SECONDS)
         if time.monotonic() >= next_tick:
             next_tick = time.monotonic() + _TICK_SECONDS
             for chore in tuple(chores):
                 _run(chore)
+
+
+def _run_next(wait_seconds: float) -> bool:
+    try:
+        job = _jobs.get(timeout=wait_seconds)
+    except Empty:
+        return False
+    _run(job)
+    return True
 
 
 def _run(job: _Job) -> None:
@@ -75,9 +124,14 @@ def _run(job: _Job) -> None:
         faults.report("background")
 
 
+def _run_and_tell(job: _Job, done: threading.Event) -> None:
+    _run(job)
+    done.set()
+
+
 def _forget_parent() -> None:
-    global _jobs, _starting
-    _jobs, _starting = SimpleQueue(), threading.Lock()
+    global _jobs, _started, _collecting_thread
+    _jobs, _started, _collecting_thread = SimpleQueue(), threading.Lock(), None
 
 
 if hasattr(os, "register_at_fork"):

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from opentelemetry import context as otel_context
 
-from whystop import background, callsite, faults, workloads
+from whystop import background, callsite, faults, inbound, workloads
 from whystop.diagnosis import diagnose
 from whystop.records import Interruption, Reply, Request
 from whystop.telemetry import Call, Telemetry
@@ -48,7 +48,12 @@ def begin(request: Request, reader: Reader) -> "Observation | None":
     if sinks is None:
         return None
     try:
-        observation = Observation(sinks, sinks.start(request, workloads.current.get(), callsite.find()))
+        background.start_if_work_waits()
+        served = inbound.current.get()
+        caller = None if served is None else served.caller
+        call = sinks.start(request, workloads.current.get(), callsite.find())
+        call.caller = caller
+        observation = Observation(sinks, call)
     except Exception:
         faults.report("begin")
         return None
@@ -88,21 +93,31 @@ class Observation:
         if reader is None:
             return
         end_ns = end_ns or time_ns()
-        if background.in_collector():
+        self._leave()
+        if background.in_collector() or (interruption is not None and background.in_finalizer()):
             background.submit(partial(self._record, reader, interruption, end_ns))
         else:
             self._record(reader, interruption, end_ns)
 
     def discard(self) -> None:
         """Forget a call that turned out to be no generation. Its span is never ended, so never exported."""
-        unsettled.pop(self, None)
+        if unsettled.pop(self, None) is not None:
+            self._leave()
+
+    def _leave(self) -> None:
+        on_settled, self.on_settled = self.on_settled, None
+        if on_settled is not None:
+            try:
+                on_settled()
+            except Exception:
+                faults.report("settle")
 
     def _record(self, reader: Reader, interruption: Interruption | None, end_ns: int) -> None:
         call = self.call
         try:
-            if self.on_settled is not None:
-                self.on_settled()
             reply = reader.finish()
+            if interruption is not None:
+                reply = reply.interrupted()
             endings = diagnose(
                 call.request,
                 reply,

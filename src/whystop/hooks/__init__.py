@@ -15,3 +15,4 @@ def install(settings: Settings, on_library: Callable[[], None]) -> None:
 
 def remove() -> None:
     patcher.remove()
+    cancellation.exits.remove()

@@ -23,6 +23,32 @@ class Patch(NamedTuple):
     """Only some versions of the library have it."""
 
 
+def before(note: Callable[..., None]) -> Wrapper:
+    """A wrapper that only looks: `note` gets the instance and the arguments, and then the call goes on."""
+
+    def wrapper(wrapped: Any, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            note(instance, *args, **kwargs)
+        except Exception:
+            faults.report("cancellation")
+        return wrapped(*args, **kwargs)
+
+    return wrapper
+
+
+class _ModuleFunction(wrapt.FunctionWrapper):  # type: ignore[misc]
+    """Pickles by name, as the function did: it may be sent to a worker process."""
+
+    def __init__(self, original: Any, patch: Patch, enabled: Callable[[], bool]) -> None:
+        super().__init__(original, patch.wrapper, enabled)
+        self._self_path = f"{patch.module}:{patch.name}"
+
+    def __reduce_ex__(self, protocol: object) -> Any:
+        import pkgutil
+
+        return pkgutil.resolve_name, (self._self_path,)
+
+
 _lock = threading.RLock()
 _wanted: dict[Patch, Callable[[], None] | None] = {}
 _awaited: set[Patch] = set()
@@ -75,6 +101,10 @@ def _wrap(patch: Patch, module: ModuleType) -> None:
                 f"this version of {patch.module} has no {patch.name}, so calls to it go unobserved"
             )
         return
-    wrapper = wrapt.FunctionWrapper(original, patch.wrapper, enabled=partial(_wanted.__contains__, patch))
+    enabled = partial(_wanted.__contains__, patch)
+    if owner is module:
+        wrapper = _ModuleFunction(original, patch, enabled)
+    else:
+        wrapper = wrapt.FunctionWrapper(original, patch.wrapper, enabled)
     setattr(owner, attribute, wrapper)
     _applied[patch] = (owner, attribute, original, wrapper)

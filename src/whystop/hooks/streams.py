@@ -16,30 +16,25 @@ import wrapt
 
 from whystop import background, faults
 from whystop.hooks.cancellation import source_of
+from whystop.hooks.cancellation.open_streams import OpenStream, closing_as
 from whystop.hooks.errors import interruption_of
 from whystop.observe import Observation
 from whystop.records import Interruption
 from whystop.vocabulary import Cause, Source
 
-_open: set["StreamWatch"] = set()
-_ABANDONED = Interruption(Cause.CANCELLED, Source.ABANDONED.value)
+_CLIENT_LIBRARIES = ("httpx", "httpcore", "openai.", "anthropic.")
 
 
-class StreamWatch:
+class StreamWatch(OpenStream):
     """Settles an observation when its stream ends, however that happens."""
 
-    __slots__ = ("_handling", "_owner", "last_ns", "observation", "reading")
+    __slots__ = ("_handling", "_owner")
 
     def __init__(self, observation: Observation) -> None:
-        self.observation = observation
-        self.last_ns = time_ns()
-        self.reading = False
         self._owner: weakref.ref[Any] | None = None
         # A stream may live wholly inside an `except` block, whose exception is then not to blame.
-        self._handling = id(sys.exc_info()[1])
-        observation.on_settled = partial(_open.discard, self)
-        _open.add(self)
-        background.start()
+        self._handling = _identity(sys.exc_info()[1])
+        super().__init__(observation)
 
     def follow(self, iterator: Any, feed: Callable[[Any], None]) -> Any:
         """A stand-in for a sync or async iterator, which shows each item to `feed`."""
@@ -50,28 +45,49 @@ class StreamWatch:
 
     def belongs_to(self, owner: object) -> None:
         """The stream is abandoned once `owner` is collected. A later owner replaces an earlier one."""
-        self._owner = weakref.ref(owner, lambda _: background.submit(self.abandon))
+        self._owner = weakref.ref(owner, self._collected)
 
     def follow_close(self, response: Any) -> None:
         """Every way of closing a stream ends at its HTTP response's body, so that is where we watch."""
         response.stream = _Body(response.stream, self)
-
-    def abandon(self) -> None:
-        self.observation.settle(_ABANDONED, self.last_ns)
+        self.response = weakref.ref(response)
 
     def closed(self) -> None:
-        if (self._owner is not None and self._owner() is None) or _inside_read(self):
-            return  # the library is tidying up; the read or the collection gives the ending
+        if self.over or (self._owner is not None and self._owner() is None):
+            return  # the library is tidying up after a collection, which gives the ending
         error = sys.exc_info()[1]
-        if error is None or id(error) == self._handling or isinstance(error, GeneratorExit):
-            source = Source.CONSUMER_CLOSED.value
-        else:
-            source = Source.CONSUMER_ERROR.value if isinstance(error, Exception) else source_of(error)
-        self.observation.settle(Interruption(Cause.CANCELLED, source))
+        if _identity(error) == self._handling:
+            error = None
+        if self.reading and (_inside_read() or _caught_by_library(error)):
+            return  # the read gives the ending
+        self.observation.settle(closing_as.get() or Interruption(Cause.CANCELLED, self._closed_by(error)))
 
     def ended(self, error: BaseException) -> None:
-        clean = isinstance(error, (StopIteration, StopAsyncIteration))
-        self.observation.settle(None if clean else interruption_of(error, mid_reply=True))
+        if self.over:
+            return
+        if isinstance(error, (StopIteration, StopAsyncIteration)):
+            self.observation.settle()
+        elif isinstance(error, GeneratorExit):  # a task was dropped in mid-read
+            self.write_off()
+        else:
+            self.observation.settle(interruption_of(error, mid_reply=True))
+
+    def _closed_by(self, error: BaseException | None) -> str:
+        if error is None or isinstance(error, GeneratorExit):
+            return self.suspected() or Source.CONSUMER_CLOSED.value
+        if isinstance(error, Exception):
+            return self.suspected() or Source.CONSUMER_ERROR.value
+        source = source_of(error)
+        return (self.suspected() or source) if source == Source.TASK_CANCELLED.value else source
+
+    def _collected(self, _: object) -> None:
+        if not self.over:
+            named = None if background.in_collector() else closing_as.get()
+            background.submit(partial(self.observation.settle, named) if named else self.write_off)
+
+    def _forget(self) -> None:
+        super()._forget()
+        self._owner = None  # its callback holds us, and with it we would wait for the cycle collector
 
 
 class _Chunks:
@@ -90,12 +106,17 @@ class _Chunks:
         return type(self._inner)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
+        found = getattr(self._inner, name)
+        # With no response to watch, closing the iterator is the only way to close the stream.
+        if name in ("close", "aclose") and self._watch.response is None:
+            return partial(_close, self._watch, found)
+        return found
 
     def _took(self, chunk: Any) -> Any:
         watch = self._watch
+        if watch.over:
+            return chunk
         watch.last_ns = now = time_ns()
-        watch.reading = False
         call = watch.observation.call
         if call.first_chunk_ns is None:
             call.first_chunk_ns = now
@@ -103,6 +124,7 @@ class _Chunks:
             self._feed(chunk)
         except Exception:
             faults.report("read")
+        watch.reading = False
         return chunk
 
 
@@ -125,6 +147,10 @@ class _AsyncChunks(_Chunks):
     __slots__ = ()
 
     def __aiter__(self) -> "_AsyncChunks":
+        try:
+            self._watch.take_up()
+        except Exception:
+            faults.report("cancellation")
         return self
 
     async def __anext__(self) -> Any:
@@ -139,11 +165,23 @@ class _AsyncChunks(_Chunks):
 _READS = (_SyncChunks.__next__.__code__, _AsyncChunks.__anext__.__code__)
 
 
-def _inside_read(watch: StreamWatch) -> bool:
-    frame: FrameType | None = sys._getframe(1) if watch.reading else None
+def _inside_read() -> bool:
+    frame: FrameType | None = sys._getframe(1)
     while frame is not None and frame.f_code not in _READS:
         frame = frame.f_back
     return frame is not None
+
+
+def _caught_by_library(error: BaseException | None) -> bool:
+    """While an exception is thrown into an async generator, the frames that await it are off the stack."""
+    trace = None if error is None else error.__traceback__
+    return bool(trace and trace.tb_frame.f_globals.get("__name__", "").startswith(_CLIENT_LIBRARIES))
+
+
+def _identity(error: BaseException | None) -> object:
+    """Holding the exception would hold its frames, and the stream in them. An id alone is soon reused."""
+    trace = None if error is None else error.__traceback__
+    return trace and (id(error), trace.tb_frame.f_code, trace.tb_lasti)
 
 
 class _Body(wrapt.ObjectProxy):  # type: ignore[misc]
@@ -151,32 +189,22 @@ class _Body(wrapt.ObjectProxy):  # type: ignore[misc]
         super().__init__(body)
         self._self_watch = watch
 
+    def __iter__(self) -> Any:
+        return iter(self.__wrapped__)
+
     def __aiter__(self) -> Any:
         return self.__wrapped__.__aiter__()
 
     def close(self) -> Any:
-        self._self_closing()
-        return self.__wrapped__.close()
+        return _close(self._self_watch, self.__wrapped__.close)
 
     def aclose(self) -> Any:
-        self._self_closing()
-        return self.__wrapped__.aclose()
-
-    def _self_closing(self) -> None:
-        try:
-            self._self_watch.closed()
-        except Exception:
-            faults.report("close")
+        return _close(self._self_watch, self.__wrapped__.aclose)
 
 
-def _abandon_idle() -> None:
-    now = time_ns()
-    for watch in tuple(_open):
-        if (
-            not watch.reading
-            and now - watch.last_ns > watch.observation.telemetry.settings.idle_seconds * 1e9
-        ):
-            watch.abandon()
-
-
-background.chores.append(_abandon_idle)
+def _close(watch: StreamWatch, close: Callable[[], Any]) -> Any:
+    try:
+        watch.closed()
+    except Exception:
+        faults.report("close")
+    return close()

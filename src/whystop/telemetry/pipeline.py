@@ -1,8 +1,7 @@
 """Private OTLP providers, for signals that the application does not export itself. None is made global."""
 
 import os
-import uuid
-from functools import cache
+import threading
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -16,6 +15,10 @@ _MODULES = {
     "metrics": ("metrics", "metric_exporter"),
     "logs": (f"{PRIVATE_PREFIX}logs", f"{PRIVATE_PREFIX}log_exporter"),
 }
+_EXPORTERS = {"traces": "OTLPSpanExporter", "metrics": "OTLPMetricExporter", "logs": "OTLPLogExporter"}
+
+_disowned: list["Pipeline"] = []
+"""Never freed: that would close connections that the parent is using."""
 
 
 def load(signal: str, endpoint: Endpoint) -> tuple[ModuleType, ModuleType, ModuleType]:
@@ -29,40 +32,48 @@ def load(signal: str, endpoint: Endpoint) -> tuple[ModuleType, ModuleType, Modul
     )
 
 
-def build(signal: str, endpoint: Endpoint, resource: Any) -> Any:
-    sdk, export, otlp = load(signal, endpoint)
-    # Their own exit handlers would wait 30 s for a Collector that is down.
-    if signal == "metrics":
-        interval = None if os.environ.get("OTEL_METRIC_EXPORT_INTERVAL") else _METRIC_INTERVAL_MILLIS
-        reader = export.PeriodicExportingMetricReader(otlp.OTLPMetricExporter(), interval)
-        return sdk.MeterProvider([reader], resource, shutdown_on_exit=False)
-    if signal == "traces":
-        provider = sdk.TracerProvider(resource=resource, shutdown_on_exit=False)
-        provider.add_span_processor(export.BatchSpanProcessor(otlp.OTLPSpanExporter()))
-    else:
-        provider = sdk.LoggerProvider(resource=resource, shutdown_on_exit=False)
-        provider.add_log_record_processor(export.BatchLogRecordProcessor(otlp.OTLPLogExporter()))
-    return provider
+def rehearse(signal: str, endpoint: Endpoint) -> None:
+    """Import all that building the pipeline needs, with no thread and no connection."""
+    otlp = load(signal, endpoint)[2]
+    if endpoint.protocol != GRPC:  # it imports its HTTP library when it is built
+        getattr(otlp, _EXPORTERS[signal])()
 
 
-def resource_of(provider: Any) -> Any:
-    """The resource of one of the SDK's providers, or None."""
-    return getattr(getattr(provider, "_sdk_config", provider), "resource", None)
+class Pipeline:
+    def __init__(self, signal: str, endpoint: Endpoint, resource: Any) -> None:
+        sdk, export, otlp = load(signal, endpoint)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._exporter = exporter = getattr(otlp, _EXPORTERS[signal])()
+        # Their own exit handlers would wait 30 s for a Collector that is down.
+        if signal == "metrics":
+            interval = None if os.environ.get("OTEL_METRIC_EXPORT_INTERVAL") else _METRIC_INTERVAL_MILLIS
+            reader = export.PeriodicExportingMetricReader(exporter, interval)
+            self.provider = sdk.MeterProvider([reader], resource, shutdown_on_exit=False)
+        elif signal == "traces":
+            self.provider = sdk.TracerProvider(resource=resource, shutdown_on_exit=False)
+            self.provider.add_span_processor(export.BatchSpanProcessor(exporter))
+        else:
+            self.provider = sdk.LoggerProvider(resource=resource, shutdown_on_exit=False)
+            self.provider.add_log_record_processor(export.BatchLogRecordProcessor(exporter))
+
+    def flush(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self.provider.force_flush()
+
+    def close(self) -> None:
+        """Send what is left and stop. A second caller waits for the first."""
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self.provider.shutdown()
+
+    def disown(self) -> None:
+        """After a fork. The SDK restarts its threads, which would send the parent's counts on its socket."""
+        self._exporter.export = _send_nothing
+        _disowned.append(self)
 
 
-def process_resource(of_application: Any) -> Any:
-    """The application's resource, else the environment's, with an instance id that no other process has."""
-    from opentelemetry.sdk.resources import Resource
-
-    resource = Resource.create() if of_application is None else of_application
-    if os.getpid() == _FIRST_PID and resource.attributes.get("service.instance.id"):
-        return resource
-    return resource.merge(Resource({"service.instance.id": _instance_id(os.getpid())}))
-
-
-_FIRST_PID = os.getpid()
-
-
-@cache
-def _instance_id(pid: int) -> str:
-    return str(uuid.uuid4())
+def _send_nothing(*args: object, **kwargs: object) -> None:
+    pass

@@ -5,7 +5,8 @@ A global provider may be set at any time, so each call looks again until every s
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,8 +14,8 @@ from opentelemetry import metrics, trace
 
 from whystop import __version__, background, faults
 from whystop.settings import Settings
-from whystop.telemetry import log_api, names, pipeline
-from whystop.telemetry.endpoints import SIGNALS, endpoint
+from whystop.telemetry import log_api, names, pipeline, resources
+from whystop.telemetry.endpoints import SIGNALS, Endpoint, endpoint
 from whystop.telemetry.metrics import Metrics
 
 FLUSH_SECONDS = 3.0
@@ -30,88 +31,120 @@ class Routes:
         self.metrics: Metrics | None = None
         self.logger: Any = None
         self.on_change: Callable[[], None] = lambda: None
+        self.used = False
+        """Whether this process has begun a generation."""
         self._settings = settings
         self._lock = threading.RLock()
         self._chosen: tuple[Any, ...] = (None, None, None)
-        self._applications: tuple[Any, ...] | None = None
-        self._private: dict[str, Any] = {}
-        self._resource: Any = None
-        self._connect_at: float | None = None
+        self._followed: tuple[Any, ...] | None = None
+        """The application's providers, as they were when the routes were last laid."""
         self._final = False
-        # Until a global provider is set this is a proxy, which then reports `whystop.active` by itself.
-        self._global_meters = metrics.get_meter_provider()
-        self._watching: Metrics | None = None
+        self._private: dict[str, pipeline.Pipeline] = {}
+        self._replaced: list[pipeline.Pipeline] = []
+        """Kept to the end, for the spans that began on them."""
+        self._resource: Any = None
+        self._resource_source: Any = None
+        self._prepared = False
+        self._idle_from: float | None = None
 
     def choose(self, *providers: Any) -> None:
         """Take the providers that were passed in, in the order of `SIGNALS`; None changes nothing."""
         with self._lock:
             self._chosen = tuple(new or old for new, old in zip(providers, self._chosen, strict=True))
             self._final = False
-            if self._applications is not None:
-                self.refresh()
+            if self._followed is not None:
+                self._follow()
+            elif self._prepared:
+                self._measure_on(self._chosen[1])
 
     def prepare(self) -> None:
         """Start `whystop.active`, and import the exporters now: on another thread, imports can deadlock."""
         with self._lock:
-            if self._applications is not None:
+            if self._prepared or self._followed is not None:
                 return
-            self._watch(self._chosen[1] or self._global_meters)
-            for signal, own in zip(SIGNALS, self._of_application(), strict=True):
-                if own is None and (target := endpoint(signal)) is not None:
-                    pipeline.load(signal, target)
-                    self._connect_soon()
+            self._prepared = True
+            self._measure_on(self._chosen[1])
+        # Outside the lock, which a thread that is in the middle of an import may be waiting for.
+        own = self._of_application()
+        ready = [
+            _attempt(target, partial(pipeline.rehearse, signal, target))
+            for signal, provider in zip(SIGNALS, own, strict=True)
+            if provider is None and (target := endpoint(signal)) is not None
+        ]
+        if any(ready):
+            resources.for_process(resources.among(own))
+            self._follow_while_idle()
 
     def refresh(self) -> None:
-        if not self._final and self._of_application() != self._applications:
-            with self._lock:
-                own = self._of_application()
-                if own != self._applications:
-                    self._connect(own)
+        """Before each generation."""
+        self.used = True
+        if not self._final:
+            self._follow()
 
     @property
     def resource(self) -> Any:
         if self._resource is None:
-            self._resource = pipeline.process_resource(_resource_among(self._of_application()))
+            self._resource = resources.for_process(resources.among(self._of_application()))
         return self._resource
 
+    def before_fork(self) -> None:
+        resources.before_fork(resources.among(self._of_application()))
+
     def after_fork(self) -> None:
-        """Drop the parent's private pipeline, whose counts are the parent's to export."""
+        """What was counted before the fork is the parent's to export."""
         self._lock = threading.RLock()
-        if self._private and self.metrics is not None:
-            self.metrics.switch_off()
-        had_pipeline = self._private or self._connect_at is not None
-        self._private, self._applications, self._resource = {}, None, None
-        self._final, self._connect_at = False, None
-        if had_pipeline:
-            self._connect_soon()
+        for inherited in (*self._private.values(), *self._replaced):
+            inherited.disown()
+        if self.used:
+            _forget_counts(self._of_application()[1])
+        self._private, self._replaced, self._followed = {}, [], None
+        self._resource = self._resource_source = None
+        self._final = self.used = False
+        if self._idle_from is not None:
+            self._follow_while_idle()
+
+    def flush(self) -> None:
+        """For a process that is about to die, so the application's providers too."""
+        ours = [private.flush for private in (*self._private.values(), *self._replaced)]
+        theirs = [provider.force_flush for provider in self._followed or () if _is_open(provider)]
+        _finish((*ours, *theirs))
 
     def close(self) -> None:
-        """Flush and close the private pipeline, waiting `FLUSH_SECONDS` at most."""
+        """Flush and close the private pipeline."""
         with self._lock:
-            self._final = True
-            self._cancel_connect()
-            self._retire(SIGNALS)
-        if not background.wait(FLUSH_SECONDS):
-            faults.warn_once(f"the OTLP endpoint did not take the last telemetry in {FLUSH_SECONDS:g} s")
-        for instruments in (self._watching, self.metrics):
-            if instruments is not None:
-                instruments.switch_off()
+            self._final, self._idle_from = True, None
+            closing = [*self._private.values(), *self._replaced]
+            self._private, self._replaced = {}, []
+            if self._follow_when_due in background.chores:
+                background.chores.remove(self._follow_when_due)
+        _finish(private.close for private in closing)
+        if self.metrics is not None:
+            self.metrics.switch_off()
 
     def _of_application(self) -> tuple[Any, ...]:
         tracers, meters, loggers = self._chosen
         if tracers is None and isinstance(tracers := trace.get_tracer_provider(), trace.ProxyTracerProvider):
             tracers = None
-        if meters is None and type(meters := metrics.get_meter_provider()).__name__ == "_ProxyMeterProvider":
+        if meters is None and _is_proxy(meters := metrics.get_meter_provider()):
             meters = None
         return tracers, meters, loggers or log_api.global_provider()
 
-    def _connect(self, own: tuple[Any, ...]) -> None:
-        self._cancel_connect()
-        if _resource_among(own) != _resource_among(self._applications or ()):
-            # Spans and metrics must name the same service.
-            self._resource = None
-            self._retire(SIGNALS)
-        self._retire([signal for signal, provider in zip(SIGNALS, own, strict=True) if provider is not None])
+    def _follow(self) -> None:
+        if self._of_application() != self._followed:
+            with self._lock:
+                own = self._of_application()
+                if own != self._followed and not self._final:
+                    self._lay(own)
+
+    def _lay(self, own: tuple[Any, ...]) -> None:
+        source = resources.among(own)
+        if source is not self._resource_source:  # spans and metrics must name the same service
+            self._resource, self._resource_source = None, source
+        stale = {
+            signal: self._private.pop(signal)
+            for signal, provider in zip(SIGNALS, own, strict=True)
+            if signal in self._private and (provider is not None or self._resource is None)
+        }
         tracers, meters, loggers = (
             provider or self._private_provider(signal) for signal, provider in zip(SIGNALS, own, strict=True)
         )
@@ -119,59 +152,76 @@ class Routes:
             self.tracer = tracers.get_tracer(names.SCOPE, __version__)
         if loggers is not None:
             self.logger = loggers.get_logger(names.SCOPE, __version__)
-        self._watch(self._chosen[1] or self._global_meters)
-        if own[1] is not None:
-            self.metrics = self._watching
-        elif meters is not None:
-            self.metrics = self._metrics_on(meters)
-        self._applications, self._final = own, None not in own
+        self._measure_on(meters)
+        self._replaced.extend(stale.values())
+        if "metrics" in stale:  # or it would go on sending its last counts
+            background.run_within(0, stale["metrics"].close)
+        self._followed, self._final = own, None not in own
         self.on_change()
 
     def _private_provider(self, signal: str) -> Any:
         if signal not in self._private and (target := endpoint(signal)) is not None:
-            try:
-                self._private[signal] = pipeline.build(signal, target, self.resource)
-            except Exception as error:
-                faults.warn_once(f"not exporting to {target}: check OTEL_* ({type(error).__name__})")
-            background.start()
-        return self._private.get(signal)
 
-    def _watch(self, provider: Any) -> None:
-        instruments = self._metrics_on(provider)
-        if self._watching not in (None, instruments):
-            self._watching.switch_off()
-        self._watching = instruments
+            def build() -> None:
+                self._private[signal] = pipeline.Pipeline(signal, target, self.resource)
 
-    def _metrics_on(self, provider: Any) -> Metrics:
+            if _attempt(target, build) and self._idle_from is None:
+                self._follow_while_idle()
+        return self._private[signal].provider if signal in self._private else None
+
+    def _measure_on(self, provider: Any) -> None:
+        """With None, on the global provider. Until that is set it is a proxy, which follows it."""
+        provider = provider or metrics.get_meter_provider()
         if provider not in _metrics_of:
-            _metrics_of[provider] = Metrics(provider)
-        instruments = _metrics_of[provider]
-        if instruments not in (self._watching, self.metrics):
-            instruments.switch_on(self._settings)
-        return instruments
+            # The SDK would ignore the callbacks of a second set of instruments beside the proxy's.
+            proxies = [known for known in _metrics_of if _is_proxy(known)]
+            through_proxy = proxies and provider is metrics.get_meter_provider()
+            _metrics_of[provider] = _metrics_of[proxies[0]] if through_proxy else Metrics(provider)
+        before, after = self.metrics, _metrics_of[provider]
+        if after is not before:
+            after.switch_on(self._settings)
+            self.metrics = after
+            if before is not None:
+                before.switch_off()
 
-    def _retire(self, signals: Any) -> None:
-        # Metrics first: if time runs out, the counts matter most.
-        for signal in sorted(signals, key=lambda signal: signal != "metrics"):
-            if signal in self._private:
-                background.submit(self._private.pop(signal).shutdown)
+    def _follow_while_idle(self) -> None:
+        self._idle_from = time.monotonic() + _GRACE_SECONDS
+        if self._follow_when_due not in background.chores:
+            background.chores.append(self._follow_when_due)
+        background.start()
 
-    def _connect_soon(self) -> None:
-        if self._connect_at is None:
-            self._connect_at = time.monotonic() + _GRACE_SECONDS
-            if self._connect_when_due not in background.chores:
-                background.chores.append(self._connect_when_due)
-            background.start()
-
-    def _connect_when_due(self) -> None:
-        if self._connect_at is not None and time.monotonic() >= self._connect_at:
-            self.refresh()
-
-    def _cancel_connect(self) -> None:
-        self._connect_at = None
-        if self._connect_when_due in background.chores:
-            background.chores.remove(self._connect_when_due)
+    def _follow_when_due(self) -> None:
+        if self._idle_from is not None and time.monotonic() >= self._idle_from and not self._final:
+            self._follow()
 
 
-def _resource_among(providers: tuple[Any, ...]) -> Any:
-    return next(filter(None, map(pipeline.resource_of, providers)), None)
+def _is_proxy(meter_provider: Any) -> bool:
+    return type(meter_provider).__name__ == "_ProxyMeterProvider"
+
+
+def _is_open(provider: Any) -> bool:
+    return hasattr(provider, "force_flush") and getattr(provider, "_shutdown", None) is not True
+
+
+def _attempt(target: Endpoint, action: Callable[[], None]) -> bool:
+    try:
+        action()
+    except Exception as error:
+        faults.warn_once(f"not exporting to {target}: check OTEL_* ({type(error).__name__})")
+        return False
+    return True
+
+
+def _finish(jobs: Iterable[Callable[[], object]]) -> None:
+    if not background.run_within(FLUSH_SECONDS, *jobs):
+        faults.warn_once(f"the last telemetry was not taken within {FLUSH_SECONDS:g} s, and may be lost")
+
+
+def _forget_counts(meter_provider: Any) -> None:
+    """The SDK has no way to do this but through its private state. The application's own counts stay."""
+    storages = getattr(getattr(meter_provider, "_measurement_consumer", None), "_reader_storages", {})
+    for storage in storages.values():
+        streams = getattr(storage, "_instrument_view_instrument_matches", {})
+        for instrument in tuple(streams):
+            if instrument.instrumentation_scope.name == names.SCOPE:
+                del streams[instrument]

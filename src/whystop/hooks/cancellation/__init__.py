@@ -1,8 +1,19 @@
-"""Works out who cancelled a generation."""
+"""Works out who cancelled a generation.
 
+The hooks run when a canceller acts, and only take notes. They read private state of asyncio and anyio;
+where that state is missing, no note is taken and the plainer source is given.
+"""
+
+from whystop.hooks.cancellation import anyio_scopes, asgi, asyncio_tasks, exits, grpc_aio, wsgi
+from whystop.hooks.cancellation.explicit import cancel, close_stream
 from whystop.hooks.cancellation.sources import source_of
-from whystop.hooks.patcher import Patch
 
-PATCHES: tuple[Patch, ...] = ()
+PATCHES = (
+    *asyncio_tasks.PATCHES,
+    *anyio_scopes.PATCHES,
+    *asgi.PATCHES,
+    *wsgi.PATCHES,
+    *grpc_aio.PATCHES,
+)
 
-__all__ = ["PATCHES", "source_of"]
+__all__ = ["PATCHES", "cancel", "close_stream", "exits", "source_of"]

@@ -1,0 +1,58 @@
+"""anyio's cancel scopes and task groups, on asyncio."""
+
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from whystop.hooks.cancellation import marks
+from whystop.hooks.cancellation.asyncio_tasks import source_in_group
+from whystop.hooks.cancellation.open_streams import cancelling
+from whystop.hooks.cancellation.sources import is_cancellation, source_of
+from whystop.hooks.patcher import Patch, before
+from whystop.vocabulary import Source
+
+_BACKEND = "anyio._backends._asyncio"
+
+
+def _scope_cancels(scope: Any, *args: Any, **kwargs: Any) -> None:
+    if scope._cancel_called or scope._host_task is None:
+        return
+    source = _why()
+    if source is None:
+        return
+    in_force = marks.while_true(scope, lambda scope: scope._active)
+    running = marks.current_task()
+    for task in _tasks_within(scope):
+        if task is not scope._host_task:
+            cancelling(task, source, in_force)
+        elif running is None:  # a timer or a callback, in the context of the scope
+            cancelling(task, source, in_force, whole=False)
+        else:
+            marks.mark(task, source, in_force)
+
+
+def _why() -> str | None:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("whystop.", "wrapt")):
+        frame = frame.f_back
+    if frame is not None and frame.f_globals.get("__name__") == _BACKEND:
+        if frame.f_code.co_name == "_timeout":
+            return Source.DEADLINE.value
+        if frame.f_code.co_name == "task_done":
+            failure = frame.f_locals.get("exc")
+            return None if is_cancellation(failure) else source_in_group(failure)
+        if frame.f_code.co_name == "__aexit__":
+            return source_in_group(sys.exc_info()[1])
+    error = sys.exc_info()[1]
+    return source_of(error) if error is not None and is_cancellation(error) else None
+
+
+def _tasks_within(scope: Any) -> Iterator[Any]:
+    yield from scope._tasks
+    for inner in scope._child_scopes:
+        if not inner._shield and not inner._cancel_called:
+            yield from _tasks_within(inner)
+
+
+PATCHES = (Patch(_BACKEND, "CancelScope.cancel", before(_scope_cancels), optional=True),)

@@ -1,0 +1,124 @@
+"""grpc.aio servers. gRPC cancels the task of a call with a bare error, whatever the reason."""
+
+import inspect
+import math
+import sys
+import time
+import weakref
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import wrapt
+
+from whystop import faults, inbound, observe
+from whystop.hooks.cancellation import marks
+from whystop.hooks.patcher import Patch, before
+from whystop.vocabulary import Source
+
+_KINDS = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
+# The caller's clock runs out a little before ours: its timeout is rounded up, and takes time to arrive.
+_DEADLINE_SLACK_SECONDS = 0.05
+_DEADLINE_SLACK_SHARE = 0.01
+
+_interceptors: "weakref.WeakKeyDictionary[Any, _Interceptor]" = weakref.WeakKeyDictionary()
+
+
+class _Call(inbound.Inbound):
+    def __init__(self, context: Any, server: "_Interceptor") -> None:
+        self._context = context
+        self._server = server
+        self._task = marks.current_task()
+        self._began = time.monotonic()
+        self._task.add_done_callback(self._task_ended)
+
+    def headers(self) -> Iterable[tuple[str, str]]:
+        metadata = () if self._context is None else self._context.invocation_metadata() or ()
+        return ((name, value) for name, value in metadata if isinstance(value, str))
+
+    def note_cancellation(self) -> None:
+        task = self._task
+        if task is None:
+            return
+        if hasattr(task, "cancelling"):
+            cancelled = task.cancelling() and not marks.marked(task, None)
+        else:
+            cancelled = task is marks.current_task() or getattr(task._fut_waiter, "_cancel_requested", False)
+        if cancelled:
+            self._caller_left()
+
+    def _task_ended(self, task: Any) -> None:
+        try:
+            if not self._context.done():  # it sent no status
+                self._caller_left()
+            self._context = self._task = None
+            self.end()
+        except Exception:
+            faults.report("cancellation")
+
+    def _caller_left(self) -> None:
+        if self.left is not None:
+            return
+        now, remaining = time.monotonic(), self._context.time_remaining()
+        slack = _DEADLINE_SLACK_SECONDS + _DEADLINE_SLACK_SHARE * (now - self._began)
+        if remaining is not None and remaining <= slack:
+            self.left = Source.DEADLINE.value
+        elif now >= self._server.stops_at:
+            self.left = Source.SHUTDOWN.value
+        else:
+            self.disconnected()
+
+
+class _Interceptor:
+    stops_at = math.inf
+
+    async def intercept_service(self, continuation: Any, details: Any) -> Any:
+        handler = await continuation(details)
+        # A server keeps its interceptors, so this one outlives `uninstrument`.
+        if observe.telemetry is None or not hasattr(handler, "_replace"):
+            return handler
+        try:
+            for kind in _KINDS:
+                behaviour = getattr(handler, kind)
+                # A plain function runs on a thread, where gRPC cancels nothing.
+                if behaviour and (
+                    inspect.iscoroutinefunction(behaviour) or inspect.isasyncgenfunction(behaviour)
+                ):
+                    return handler._replace(**{kind: wrapt.FunctionWrapper(behaviour, self._begin)})
+        except Exception:
+            faults.report("cancellation")
+        return handler
+
+    def _begin(self, wrapped: Any, servicer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            inbound.current.set(_Call(args[1], self))  # each call has a task, and so a context, of its own
+        except Exception:
+            faults.report("cancellation")
+        return wrapped(*args, **kwargs)
+
+
+@cache
+def _interceptor_class() -> type[_Interceptor]:
+    return type("Interceptor", (_Interceptor, sys.modules["grpc.aio._interceptor"].ServerInterceptor), {})
+
+
+def _build_server(wrapped: Any, server: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        call = inspect.signature(wrapped).bind(*args, **kwargs)
+        ours = _interceptors[server] = _interceptor_class()()
+        call.arguments["interceptors"] = (ours, *(call.arguments["interceptors"] or ()))
+        args, kwargs = call.args, call.kwargs
+    except Exception:
+        faults.report("cancellation")
+    return wrapped(*args, **kwargs)
+
+
+def _server_stops(server: Any, grace: float | None) -> None:
+    if (ours := _interceptors.get(server)) is not None:
+        ours.stops_at = min(ours.stops_at, time.monotonic() + (grace or 0))
+
+
+PATCHES = (
+    Patch("grpc.aio._server", "Server.__init__", _build_server, optional=True),
+    Patch("grpc.aio._server", "Server.stop", before(_server_stops), optional=True),
+)

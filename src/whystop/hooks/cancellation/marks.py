@@ -1,0 +1,76 @@
+"""Notes on tasks that say who is cancelling them. A `CancelledError` says nothing, and we leave it so."""
+
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+_marks: "weakref.WeakKeyDictionary[Any, list[_Mark]]" = weakref.WeakKeyDictionary()
+
+
+def current_task() -> Any:
+    """The running asyncio task, or None. Never imports asyncio."""
+    try:
+        asyncio = sys.modules["asyncio"]
+        loop = asyncio._get_running_loop()
+    except (KeyError, AttributeError):  # not imported, or being imported on another thread
+        return None
+    return None if loop is None else asyncio.current_task(loop)
+
+
+def while_true(scope: Any, test: Callable[[Any], bool]) -> Callable[[], bool]:
+    """For `mark`. It holds `scope` weakly, since a scope holds its task, which could then never be freed."""
+    reference = weakref.ref(scope)
+    return lambda: (alive := reference()) is not None and test(alive)
+
+
+def mark(task: Any, source: str, in_force: Callable[[], bool] | None = None) -> None:
+    """Call it just before `task` is cancelled. Without `in_force`, it explains that one cancellation."""
+    _marks[task] = [*(old for old in _marks.get(task, ()) if old.stands(task)), _Mark(task, source, in_force)]
+
+
+def awaited_by(future: Any) -> Iterator[Any]:
+    """The tasks to which cancelling `future` passes at once. A shield ends the chain, as it should."""
+    waiting, seen = [future], {future}
+    while waiting:
+        outer = waiting.pop()
+        for inner in getattr(outer, "_children", None) or (getattr(outer, "_fut_waiter", None),):
+            if inner is not None and inner not in seen and not inner.done():
+                seen.add(inner)
+                waiting.append(inner)
+                if hasattr(inner, "_fut_waiter"):
+                    yield inner
+
+
+def marked(task: Any, error: BaseException | None) -> str | None:
+    """The source of the cancellation that `error` has brought to `task`, if one was noted."""
+    for note in reversed(_marks.get(task, ())):
+        if note.stands(task) and note.explains(error):
+            return note.source
+    return None
+
+
+class _Mark:
+    """A task may survive a cancellation, and the next one must not be put down to the same source."""
+
+    def __init__(self, task: Any, source: str, in_force: Callable[[], bool] | None) -> None:
+        self.source = source
+        self._in_force = in_force
+        self._requests = _cancel_requests(task) + 1
+        self._error: weakref.ref[BaseException] | None = None
+
+    def stands(self, task: Any) -> bool:
+        if self._in_force is not None:
+            return self._in_force()
+        return _cancel_requests(task) <= self._requests and (self._error is None or self._error() is not None)
+
+    def explains(self, error: BaseException | None) -> bool:
+        if self._in_force is not None or error is None:
+            return True
+        if self._error is None:
+            self._error = weakref.ref(error)
+        return self._error() in (error, error.__context__)
+
+
+def _cancel_requests(task: Any) -> int:
+    return task.cancelling() if hasattr(task, "cancelling") else 0
