@@ -2,19 +2,109 @@
 
 from whystop.diagnosis.cause import Verdict
 from whystop.records import Generation, Request
-from whystop.vocabulary import OUTCOME_OF, Finding, Outcome
+from whystop.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
+
+IMPROBABLE = 0.01
+"""An end token under this probability did not mark the end of the answer."""
+
+_COMPLETE = frozenset(cause for cause, outcome in OUTCOME_OF.items() if outcome is Outcome.COMPLETE)
+_BY_THE_MODEL = _COMPLETE - {Cause.CUSTOM_CRITERIA} | {Cause.PAUSED}
+_BY_A_STOP = frozenset({Cause.STOP_SEQUENCE, Cause.END_OR_STOP})
+_OUT_OF_TOKENS = frozenset({Cause.MAX_TOKENS, Cause.SERVER_LIMIT, Cause.CONTEXT_WINDOW})
+# After any other ending, the application does not take the JSON for whole.
+_JSON_IS_USED = _COMPLETE | _OUT_OF_TOKENS | {Cause.TIME_LIMIT, Cause.REPETITION, Cause.UNKNOWN}
+_INSIDE_NUMBERS = frozenset(".,．，")
 
 
 def output_findings(
     request: Request, generation: Generation, verdict: Verdict, remaining: int | None
 ) -> tuple[Finding, ...]:
-    findings = []
+    findings: tuple[Finding, ...] = (Finding.MISLABELLED,) if verdict.mislabelled else ()
+    output, cause = generation.output, verdict.cause
+    loops = output.loop is not None and (output.loop.certain or cause not in _BY_THE_MODEL)
+    premature = False
+    if output.blank or output.unclosed or output.end_probability is not None:
+        premature = premature_place(request, generation, verdict) is not None
+        if (
+            _is_unanswered(generation)
+            and (generation.reasoned or output.unclosed == "reasoning")
+            and (cause in _OUT_OF_TOKENS)
+        ):
+            findings += (Finding.REASONING_EXHAUSTED,)
+        elif _is_empty(generation, cause) and not (premature or loops):
+            findings += (Finding.EMPTY_OUTPUT,)
+    if (
+        output.broken_arguments or (output.broken_text and not generation.tool_call)
+    ) and cause in _JSON_IS_USED:
+        findings += (Finding.BROKEN_JSON,)
+    if premature:
+        findings += (Finding.STOP_PREMATURE,)
+    if output.missed_stop is not None or (output.end_passed and not request.ignore_eos):
+        findings += (Finding.STOP_MISSED,)
+    if output.near_miss is not None:
+        findings += (Finding.STOP_NEAR_MISS,)
+    if output.control_token is not None and not request.ignore_eos:
+        findings += (Finding.CONTROL_TOKEN_LEAK,)
+    if loops:
+        findings += (Finding.REPETITION_LOOP,)
     limit = request.limit
-    if verdict.mislabelled:
-        findings.append(Finding.MISLABELLED)
-    if limit is not None and remaining is not None:
-        if not generation.tokens_estimated and (generation.tokens or 0) > limit:
-            findings.append(Finding.LIMIT_IGNORED)
-        elif OUTCOME_OF[verdict.cause] is Outcome.COMPLETE and limit >= 32 and remaining < max(8, limit / 10):
-            findings.append(Finding.LOW_HEADROOM)
-    return tuple(findings)
+    if limit is not None and remaining is not None and (remaining < 8 or remaining * 10 < limit):
+        if (generation.counted or 0) > limit:
+            # Around its own tools a server samples several times, each under the limit, and sums them.
+            if not generation.other_output or request.echo:
+                findings += (Finding.LIMIT_IGNORED,)
+        elif cause in _COMPLETE and limit >= 32 and not loops:
+            findings += (Finding.LOW_HEADROOM,)
+    return findings
+
+
+def premature_place(request: Request, generation: Generation, verdict: Verdict) -> str | None:
+    """Where the output was ended too soon: "start", "improbable", or what it was left inside."""
+    output, cause = generation.output, verdict.cause
+    if cause is Cause.TOOL_CALL:
+        # Servers label a call that a stop has cut as a call.
+        may_have_fired = request.stops and not generation.tells_stop_from_end and not output.end_chosen
+        return "json" if may_have_fired and output.unclosed == "json" else None
+    if cause not in _BY_A_STOP and cause is not Cause.END_OF_TURN:
+        return None
+    if cause in _BY_A_STOP and not output.end_chosen and (place := _place(request, generation, verdict)):
+        return place
+    if output.end_probability is not None and output.end_probability < IMPROBABLE and not output.finished:
+        return "improbable"
+    return None
+
+
+def _place(request: Request, generation: Generation, verdict: Verdict) -> str | None:
+    output = generation.output
+    place = output.unclosed
+    if place in ("reasoning", "json"):
+        return place
+    if output.blank:
+        return None if generation.other_output else "start"
+    fired = verdict.stop
+    stops = [stop for stop in request.stops if stop] if fired is None else [fired]
+    if place == "fence":
+        # Stopping at the closing fence is a common way to get the code alone.
+        return None if any("```" in stop for stop in stops) else place
+    if place == "lead_in":
+        # Before a tag such as <tool_call>, a lead-in is where the application means to step in.
+        return None if all(stop.lstrip().startswith("<") for stop in stops) else place
+    if place == "number":
+        if fired is not None:
+            return place if fired in _INSIDE_NUMBERS or fired[:1].isdigit() else None
+        # A number and nothing else is most likely the whole answer.
+        return place if output.chars > 4 and not _INSIDE_NUMBERS.isdisjoint(stops) else None
+    return None
+
+
+def _is_unanswered(generation: Generation) -> bool:
+    output = generation.output
+    return (output.blank or output.unclosed == "reasoning") and not generation.tool_call
+
+
+def _is_empty(generation: Generation, cause: Cause) -> bool:
+    if not generation.output.blank or generation.tool_call or generation.other_output:
+        return False
+    return cause in (Cause.END_OF_TURN, Cause.END_OR_STOP, Cause.TOOL_CALL) or (
+        cause is Cause.UNKNOWN and generation.finish_reason is not None
+    )

@@ -1,13 +1,128 @@
-"""What is wrong with a request, from its settings alone."""
+"""What is wrong with a request. A live call is judged by its settings alone, never by its prompt."""
 
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from whystop.diagnosis import stop_rules
 from whystop.records import Request
 from whystop.vocabulary import Api, Finding
 
+_ORDER = {finding: rank for rank, finding in enumerate(Finding)}
+_LONGEST_QUOTE = 40
+_MOST_COMPARED = 256
+"""Each of this many stops is held against all the others."""
+
+
+class Problem(NamedTuple):
+    """One case of a finding."""
+
+    finding: Finding
+    template: str
+    stop: str | None = None
+    other: str | None = None
+
+    def describe(self, quote_stops: bool = True) -> str:
+        """A sentence without its full stop."""
+        text = self.template.format(
+            stop=name_stop(self.stop, quote_stops), other=name_stop(self.other, quote_stops, "another stop")
+        )
+        return text[0].upper() + text[1:]
+
+
+def name_stop(stop: str | None, quote: bool, unnamed: str = "a stop") -> str:
+    if stop is None or not quote:
+        return unnamed
+    shown = json.dumps(stop[:_LONGEST_QUOTE], ensure_ascii=False)
+    shown = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in shown)
+    return f"the stop {shown}{'…' if len(stop) > _LONGEST_QUOTE else ''}"
+
 
 def request_findings(request: Request) -> tuple[Finding, ...]:
-    findings = []
+    if not (request.stops or request.limit_implicit or request.eos_missing):
+        return ()
+    return _review(request)[0]
+
+
+def request_problems(request: Request) -> tuple[Problem, ...]:
+    return _review(request)[1]
+
+
+def prompt_problems(request: Request, prompts: Iterable[str]) -> tuple[Problem, ...]:
+    # A line break or a mark is in nearly every prompt; `stop_too_generic` is the finding for those.
+    stops = [
+        stop for stop in dict.fromkeys(request.stops) if stop.strip() and not stop_rules.is_generic(stop)
+    ]
+    prompt = "\n".join(prompts)
+    problems = [
+        Problem(Finding.STOP_IN_PROMPT, "{stop} is in the prompt, so the model may copy it", stop)
+        for stop in stops[:_MOST_COMPARED]
+        if stop in prompt
+    ]
+    if hidden := stop_rules.first_invisible(prompt):
+        problems.append(Problem(Finding.PROMPT_INVISIBLE, f"the prompt holds the hidden character {hidden}"))
+    return tuple(problems)
+
+
+def findings_of(problems: Iterable[Problem]) -> tuple[Finding, ...]:
+    return tuple(sorted({problem.finding for problem in problems}, key=_ORDER.__getitem__))
+
+
+@lru_cache(maxsize=512)
+def _review(request: Request) -> tuple[tuple[Finding, ...], tuple[Problem, ...]]:
+    problems = [*_refused(request), *_mistaken(request), *_limits(request)]
+    return findings_of(problems), tuple(sorted(problems, key=lambda problem: _ORDER[problem.finding]))
+
+
+def _refused(request: Request) -> Iterator[Problem]:
+    stops, provider = request.stops, stop_rules.maker(request)
+    if not stops:
+        return
+    if "" in stops:
+        yield Problem(Finding.STOP_INVALID, "one stop is empty")
+    if request.api is Api.RESPONSES:
+        yield Problem(Finding.STOP_INVALID, "the Responses API takes no stops")
+    elif stop_rules.takes_no_stops(provider, request.model):
+        yield Problem(Finding.STOP_INVALID, "this model takes no stops")
+    elif len(stops) > (most := stop_rules.MOST_STOPS.get(provider or "", len(stops))):
+        yield Problem(Finding.STOP_INVALID, f"{len(stops)} stops are sent, and this provider takes {most}")
+    if provider == "anthropic":
+        for stop in filter(str.isspace, stops):
+            yield Problem(Finding.STOP_INVALID, "{stop} is only whitespace, which Anthropic refuses", stop)
+
+
+def _mistaken(request: Request) -> Iterator[Problem]:
+    stops = [stop for stop in dict.fromkeys(request.stops) if stop]
+    for stop in stops:
+        if stop_rules.is_generic(stop):
+            yield Problem(Finding.STOP_TOO_GENERIC, "{stop} is part of ordinary text", stop)
+        # One that is another's ending fires at the same moment, and hides nothing.
+        if other := next((other for other in stops[:_MOST_COMPARED] if other in stop[:-1]), None):
+            yield Problem(Finding.STOP_SHADOWED, "{stop} never fires, as {other} comes first", stop, other)
+        if stop_rules.is_escaped(stop):
+            yield Problem(
+                Finding.STOP_ESCAPED, "{stop} holds a backslash and a letter, not a line break", stop
+            )
+        if hidden := stop_rules.first_invisible(stop):
+            yield Problem(Finding.STOP_INVISIBLE, f"{{stop}} holds the hidden character {hidden}", stop)
+        if (request.wants_json or request.has_tools) and stop_rules.breaks_json(stop):
+            wanted = "the JSON that is asked for" if request.wants_json else "a tool call's JSON"
+            yield Problem(Finding.STOP_BREAKS_JSON, f"{{stop}} can fire inside {wanted}", stop)
+        if stop_rules.overlaps_control(stop):
+            yield Problem(Finding.STOP_OVERLAPS_CONTROL, "{stop} is only part of a control token", stop)
+
+
+def _limits(request: Request) -> Iterator[Problem]:
+    limit = request.limit
+    needs = [stop_rules.fewest_tokens(stop) for stop in request.stops if stop]
+    if needs and limit is not None and limit <= min(needs):
+        yield Problem(
+            Finding.LIMIT_TOO_SMALL, f"a limit of {limit} has no room for both an answer and a stop"
+        )
     if request.api is Api.TRANSFORMERS and request.limit_implicit:
-        findings.append(Finding.LIMIT_IMPLICIT)
+        yield Problem(
+            Finding.LIMIT_IMPLICIT, "the limit is a default, or a max_length that counts the prompt"
+        )
     if request.eos_missing:
-        findings.append(Finding.EOS_MISSING)
-    return tuple(findings)
+        yield Problem(Finding.EOS_MISSING, "no end token is in force")

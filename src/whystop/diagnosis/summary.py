@@ -2,35 +2,64 @@
 
 from whystop.diagnosis.cause import Verdict
 from whystop.diagnosis.remedies import REMEDIES
+from whystop.diagnosis.request_findings import Problem, request_problems
+from whystop.diagnosis.symptoms import name_loop, symptom
 from whystop.records import Generation, Request
-from whystop.vocabulary import Cause, Finding, Outcome, Source
+from whystop.vocabulary import Api, Cause, Finding, Outcome, Source
 
 _CAUSES = {
-    Cause.CONTENT_FILTER: "A content filter blocked it; review the prompt and the filter's settings.",
-    Cause.REFUSAL: "The model refused; review the prompt.",
-    Cause.STREAM_CUT: "The reply broke off with no finish reason{error}; check the server and any proxy.",
-    Cause.PROMPT_TOO_LONG: "The server refused the prompt for its length; shorten it or lower the limit.",
-    Cause.ERROR: "The call failed{error}; see the application's own error handling for the message.",
-    Cause.MAX_TOKENS: "Cut at the limit of {limit} tokens; raise the limit or ask for a shorter answer.",
-    Cause.CONTEXT_WINDOW: "Cut by a full context window; shorten the prompt.",
-    Cause.SERVER_LIMIT: "Cut by the context or a cap of the server's; shorten the prompt or set a limit.",
-    Cause.TIME_LIMIT: "Cut by a time limit; allow more time or ask for less.",
-    Cause.REPETITION: "Ended to break a loop; change the sampling or add a repetition penalty.",
-    Cause.UNKNOWN: "The server gave no known reason; do not assume that the reply is whole.",
+    Cause.CONTENT_FILTER: ("A content filter blocked it", "review the prompt and the filter's settings"),
+    Cause.REFUSAL: ("The model refused", "review the prompt"),
+    Cause.STREAM_CUT: ("The reply broke off with no finish reason", "check the server and any proxy"),
+    Cause.PROMPT_TOO_LONG: ("The server refused the prompt for its length", "shorten it or lower the limit"),
+    Cause.ERROR: ("The call failed", "see the application's own error handling for the message"),
+    Cause.MAX_TOKENS: ("Cut at the token limit", "raise the limit or ask for a shorter answer"),
+    Cause.CONTEXT_WINDOW: ("Cut by a full context window", "shorten the prompt"),
+    Cause.SERVER_LIMIT: (
+        "Cut by the context or a cap of the server's",
+        "shorten the prompt or check that cap",
+    ),
+    Cause.TIME_LIMIT: ("Cut by a time limit", "allow more time or ask for less"),
+    Cause.REPETITION: (
+        "Ended to break a loop",
+        "change the prompt or the sampling, or add a repetition penalty",
+    ),
+    Cause.UNKNOWN: ("The server gave no known reason", "do not assume that the reply is whole"),
 }
 
-_SOURCES: dict[str | None, str] = {
-    Source.CLIENT_TIMEOUT: "The HTTP client timed out; raise its timeout or find why the server is slow.",
-    Source.DEADLINE: "A deadline passed; allow more time or ask for less.",
-    Source.CALLER_DISCONNECT: "The service's own caller left; compare its timeout with this call's duration.",
-    Source.SIBLING_FAILED: "Another task in its group failed; look at that task's error.",
-    Source.TASK_CANCELLED: "Its task was cancelled; find who cancels it.",
-    Source.CONSUMER_CLOSED: "The application closed the stream early; if that is meant, nothing is wrong.",
-    Source.CONSUMER_ERROR: "The application raised while reading the stream; look at its error.",
-    Source.ABANDONED: "The stream was left unread and open; close it, so that the server stops too.",
-    Source.SHUTDOWN: "The process shut down in mid-reply; let generations finish before it exits.",
-    Source.SERVER: "The server aborted it; look at the server's log.",
+_SOURCES: dict[str | None, tuple[str, str]] = {
+    Source.CLIENT_TIMEOUT: ("The HTTP client timed out", "raise its timeout or find why the server is slow"),
+    Source.DEADLINE: ("A deadline passed", "allow more time or ask for less"),
+    Source.CALLER_DISCONNECT: (
+        "The service's own caller left",
+        "compare its timeout with this call's duration",
+    ),
+    Source.SIBLING_FAILED: ("Another task in its group failed", "look at that task's error"),
+    Source.TASK_CANCELLED: ("Its task was cancelled", "find who cancels it"),
+    Source.CONSUMER_CLOSED: ("The application closed the stream early", "if that is meant, nothing is wrong"),
+    Source.CONSUMER_ERROR: ("The application raised while reading the stream", "look at its error"),
+    Source.ABANDONED: ("The stream was left unread and open", "close it, so that the server stops too"),
+    Source.SHUTDOWN: ("The process shut down in mid-reply", "let generations finish before it exits"),
+    Source.SERVER: ("The server aborted it", "look at the server's log"),
 }
+
+# Where a complete reply has several, the one that most likely explains the others.
+_GRAVEST_FIRST = (
+    Finding.REPETITION_LOOP,
+    Finding.REASONING_EXHAUSTED,
+    Finding.STOP_PREMATURE,
+    Finding.STOP_MISSED,
+    Finding.STOP_NEAR_MISS,
+    Finding.CONTROL_TOKEN_LEAK,
+    Finding.EMPTY_OUTPUT,
+    Finding.MISLABELLED,
+    Finding.BROKEN_JSON,
+    Finding.LIMIT_IGNORED,
+    Finding.LOW_HEADROOM,
+)
+# With one of these the output should have ended earlier, so that a higher limit is the wrong advice.
+_RAN_ON = (Finding.REPETITION_LOOP, Finding.STOP_MISSED, Finding.STOP_NEAR_MISS, Finding.CONTROL_TOKEN_LEAK)
+_CANNOT_END = (Finding.EOS_MISSING, Finding.STOP_ESCAPED, Finding.STOP_INVISIBLE)
 
 
 def summarise(
@@ -40,10 +69,65 @@ def summarise(
     outcome: Outcome,
     findings: tuple[Finding, ...],
     quote_stops: bool,
+    of_prompt: tuple[Problem, ...] = (),
 ) -> str:
-    if verdict.cause is Cause.CANCELLED:
-        return _SOURCES.get(verdict.source, f"Cancelled by {verdict.source}; look at why it stepped in.")
+    gravest = next((finding for finding in _GRAVEST_FIRST if finding in findings), None)
     if outcome in (Outcome.COMPLETE, Outcome.PENDING):
-        return REMEDIES[findings[0]]
-    error = f" ({verdict.error_type})" if verdict.error_type else ""
-    return _CAUSES[verdict.cause].format(limit=request.limit, error=error)
+        if gravest is None:
+            problem = (request_problems(request) + of_prompt)[0]
+            return _sentence(problem.describe(quote_stops), REMEDIES[problem.finding])
+        return _sentence(
+            symptom(gravest, request, generation, verdict, quote_stops), _advice(gravest, generation, verdict)
+        )
+
+    happened, advice = _ending(request, verdict)
+    loop = generation.output.loop
+    if verdict.cause is Cause.REPETITION and loop is not None:
+        return _sentence(f"Ended to break {name_loop(loop)}", advice)
+    if gravest is Finding.REASONING_EXHAUSTED:
+        return _sentence(symptom(gravest, request, generation, verdict, quote_stops), REMEDIES[gravest])
+    if gravest in _RAN_ON and outcome not in (Outcome.FAILED, Outcome.FILTERED):
+        seen = symptom(gravest, request, generation, verdict, quote_stops)
+        return _sentence(f"{happened}: {_lower(seen)}", REMEDIES[gravest])
+    if verdict.cause is Cause.ERROR and Finding.STOP_INVALID in findings:
+        return _because(happened, request, Finding.STOP_INVALID, quote_stops)
+    if outcome is Outcome.TRUNCATED:
+        if hindrance := next((finding for finding in _CANNOT_END if finding in findings), None):
+            return _because(happened, request, hindrance, quote_stops)
+        if Finding.BROKEN_JSON in findings:
+            happened += ", which left its JSON broken"
+    return _sentence(happened, advice)
+
+
+def _ending(request: Request, verdict: Verdict) -> tuple[str, str]:
+    if verdict.cause is Cause.CANCELLED:
+        return _SOURCES.get(verdict.source) or (f"Cancelled by {verdict.source}", "look at why it stepped in")
+    happened, advice = _CAUSES[verdict.cause]
+    if verdict.cause is Cause.MAX_TOKENS and request.limit is not None:
+        which = "an implicit" if request.limit_implicit else "the"
+        happened = f"Cut at {which} limit of {request.limit} token{'' if request.limit == 1 else 's'}"
+        if verdict.mislabelled:
+            happened += ", though the server called it complete"
+        if request.limit_implicit:
+            advice = "set max_new_tokens" if request.api is Api.TRANSFORMERS else "set max_tokens"
+    return (f"{happened} ({verdict.error_type})" if verdict.error_type else happened), advice
+
+
+def _advice(finding: Finding, generation: Generation, verdict: Verdict) -> str:
+    by_no_stop = verdict.cause is Cause.END_OF_TURN or generation.output.end_chosen
+    if finding is Finding.STOP_PREMATURE and by_no_stop:
+        return "check the temperature and any logit bias"
+    return REMEDIES[finding]
+
+
+def _because(happened: str, request: Request, finding: Finding, quote_stops: bool) -> str:
+    problem = next(problem for problem in request_problems(request) if problem.finding is finding)
+    return _sentence(f"{happened}, and {_lower(problem.describe(quote_stops))}", REMEDIES[finding])
+
+
+def _sentence(happened: str, advice: str) -> str:
+    return f"{happened}; {_lower(advice).removesuffix('.')}."
+
+
+def _lower(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]

@@ -1,4 +1,23 @@
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Channel = Literal["text", "reasoning", "arguments"]
+Unclosed = Literal["reasoning", "json", "fence", "number", "lead_in"]
+Difference = Literal["case", "width", "spacing"]
+
+
+class Loop(NamedTuple):
+    """A repetition that runs to the very end of the output."""
+
+    kind: Literal["token", "phrase", "block", "whitespace", "counter"]
+    repeats: int
+    """As far as the scanned tail shows; for whitespace, its length."""
+    span: int
+    """Its length in characters, or in tokens where it was found on ids."""
+    runaway: bool
+    """Too long for a refrain, a rule or a row of zeros: a guard may step in."""
+    certain: bool
+    """Longer still: a fault even if the model then ended by itself."""
+    channel: Channel = "text"
 
 
 class Output(NamedTuple):
@@ -11,3 +30,23 @@ class Output(NamedTuple):
     """The requested stop that the text ends in."""
     finished: bool = False
     """It ends in a closed sentence, or is valid and non-empty JSON."""
+    blank: bool = False
+    """The text holds nothing but whitespace and `ending_stop`."""
+    unclosed: Unclosed | None = None
+    """What the output ends inside. But for reasoning, it is looked for only where stops were sent."""
+    loop: Loop | None = None
+    missed_stop: str | None = None
+    """A requested stop that is in the text, with more text after it."""
+    near_miss: tuple[str, Difference] | None = None
+    """A requested stop that the text holds in another spelling, with more text after it."""
+    control_token: str | None = None
+    """One of a fixed list, so never the user's own words."""
+    broken_text: bool = False
+    """JSON was asked for, and the text does not parse."""
+    broken_arguments: bool = False
+    end_probability: float | None = None
+    """From log probabilities: that of the end token, where the text ended."""
+    end_chosen: bool = False
+    """From log probabilities: the last token is an end token."""
+    end_passed: bool = False
+    """From log probabilities: an end token was chosen, and text followed."""

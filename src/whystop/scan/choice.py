@@ -1,41 +1,194 @@
 """Scans all that one choice wrote: its text, its reasoning and its tool arguments."""
 
-from whystop.records import Output, Request
+from collections.abc import Sequence
 
-_SENTENCE_ENDS = tuple(".!?。！？")
-_TAIL_CHARS = 256
+from whystop.records import Output, Request
+from whystop.records.output import Channel, Loop, Unclosed
+from whystop.scan import last_words
+from whystop.scan.arguments import Arguments
+from whystop.scan.json_text import State, parse
+from whystop.scan.logprobs import EndTokens
+from whystop.scan.loops import SHORTEST, TOKEN_WINDOW, find_loop, find_token_loop, spell
+from whystop.scan.marks import Marks
+from whystop.scan.stops import prepared
+from whystop.scan.tail import SHORT_WINDOW, Tail
+from whystop.scan.text import LONG, LongText, needs_json_check, starts_thinking
+
+_NO_MARKS = Marks()
+_BROKEN = frozenset(("open", "malformed"))
+
+
+def scan_tokens(ids: Sequence[int]) -> Output:
+    """All that can be told from a row's new tokens with no tokenizer: whether it ends in a loop."""
+    return Output(loop=find_token_loop(spell(ids[-TOKEN_WINDOW:])))
 
 
 class ChoiceScanner:
     """The result does not depend on how the text was split. Pieces cost least in blocks of a few KB."""
 
-    __slots__ = ("_chars", "_reasoning_chars", "_stops", "_tail")
+    # Most replies are short and plain, so each part is made only when there is a use for it.
+    _long: LongText | None = None
+    _reasoning: Tail | None = None
+    _arguments: Arguments | None = None
+    _end_tokens: EndTokens | None = None
+    _room = LONG
 
     def __init__(self, request: Request) -> None:
-        self._stops = request.stops
-        self._chars = 0
-        self._reasoning_chars = 0
-        self._tail = ""
+        self._request = request
+        self._text = ""
 
     def text(self, piece: str) -> None:
-        self._chars += len(piece)
-        self._tail = (self._tail + piece)[-_TAIL_CHARS:]
+        self._text += piece
+        if len(self._text) >= self._room:
+            self._pass_text_on()
 
     def reasoning(self, piece: str) -> None:
-        self._reasoning_chars += len(piece)
+        if self._reasoning is None:
+            self._reasoning = Tail()
+            self._make_room()
+        self._reasoning.feed(piece)
 
     def arguments(self, call: int, piece: str) -> None:
         """A piece of the JSON arguments of the tool call with this index."""
+        if piece:
+            if self._arguments is None:
+                self._arguments = Arguments(call)
+                self._make_room()
+            self._arguments.feed(call, piece)
 
     def logprobs(self, entries: list[object]) -> None:
         """The next entries of a chat choice's `logprobs.content`."""
+        if self._end_tokens is None:
+            self._end_tokens = EndTokens()
+        self._end_tokens.feed(entries)
 
     def finish(self) -> Output:
-        tail = self._tail
-        return Output(
-            scanned=True,
-            chars=self._chars,
-            reasoning_chars=self._reasoning_chars,
-            ending_stop=next((stop for stop in self._stops if stop and tail.endswith(stop)), None),
-            finished=tail.rstrip().endswith(_SENTENCE_ENDS),
+        """What has been fed so far. More may be fed afterwards."""
+        request = self._request
+        marks, thinking = _NO_MARKS, False
+        json: State | None = None
+        if self._long is None:
+            tail = self._text
+            body = tail.rstrip()
+            chars, ink = len(tail), len(body)
+            if request.stops or "<" in tail or "[" in tail:
+                marks = Marks()
+                marks.scan(prepared(request.stops) if request.stops else None, tail, 0, chars, 0)
+                thinking = starts_thinking(tail) and "</think>" not in tail
+            if (
+                (request.wants_json or request.stops)
+                and not self._arguments
+                and needs_json_check(request, tail)
+            ):
+                json = parse(tail)
+        else:
+            long = self._pass_text_on()
+            tail = long.tail.read()
+            body = tail.rstrip()
+            chars, ink, marks, thinking = long.tail.chars, long.ink, long.marks(), long.thinking
+            json = None if long.json is None else long.json.state()
+
+        ending_stop = missed_stop = None
+        if marks.hit is not None:
+            end, stop = marks.hit
+            cut = len(tail) - (chars - end)
+            if ink > end and not (cut >= 0 and last_words.is_rest_of_token(stop, body[cut:])):
+                missed_stop = stop
+            else:
+                ending_stop = stop
+                if cut >= len(stop):
+                    tail = tail[: cut - len(stop)]
+                    body = tail.rstrip()
+                    ink = end - len(stop) - (len(tail) - len(body))
+
+        loop = (
+            self._loop(tail, chars, not ink)
+            if chars >= SHORTEST or self._reasoning or self._arguments
+            else None
         )
+        reasoning_chars = 0 if self._reasoning is None else self._reasoning.chars
+        unclosed: Unclosed | None = None
+        if thinking or (reasoning_chars and not ink):
+            unclosed = "reasoning"
+        elif request.stops:
+            unclosed = _unclosed(tail, marks, json)
+        near = marks.near_miss
+        output = Output(
+            True,
+            chars,
+            reasoning_chars,
+            ending_stop,
+            not (thinking or loop) and (last_words.is_finished(body) if json is None else json == "valid"),
+            not ink,
+            unclosed,
+            loop,
+            missed_stop,
+            near[1:] if near and ink > near[0] and not missed_stop else None,
+            marks.control_token,
+            request.wants_json and json in _BROKEN,
+        )
+        if self._arguments is not None:
+            output = _with_arguments(output, self._arguments.states())
+        return output if self._end_tokens is None else self._with_end_tokens(output, self._end_tokens)
+
+    def _with_end_tokens(self, output: Output, tokens: EndTokens) -> Output:
+        # Tool calls and reasoning are set off by special tokens, which look like a blank end token.
+        plain = self._reasoning is None and self._arguments is None
+        return output._replace(
+            end_probability=tokens.probability(self._request.stops),
+            end_chosen=tokens.chosen,
+            end_passed=tokens.passed_named or (tokens.passed_blank and plain),
+        )
+
+    def _loop(self, text: str, chars: int, blank: bool) -> Loop | None:
+        if self._reasoning is None and self._arguments is None:
+            return find_loop(text)
+        # Reasoning comes first and tool calls last. A loop that the model went on from has to be certain.
+        parts: list[tuple[Channel, str, bool]] = []
+        if self._arguments is not None:
+            parts.append(("arguments", self._arguments.tail(), True))
+        parts.append(("text", text[-SHORT_WINDOW:] if parts else text, not parts))
+        if self._reasoning is not None:
+            ending = self._reasoning.read()
+            if chars >= LONG or self._arguments is not None:
+                ending = ending[-SHORT_WINDOW:]
+            parts.append(("reasoning", ending, blank and self._arguments is None))
+        for channel, ending, is_last in parts:
+            if (loop := find_loop(ending)) and (is_last or loop.certain):
+                return loop._replace(channel=channel)
+        return None
+
+    def _pass_text_on(self) -> LongText:
+        if self._long is None:
+            stops = self._request.stops
+            self._long = LongText(self._request, prepared(stops) if stops else None, self._text)
+            self._make_room()
+        self._room = self._long.feed(self._text)
+        self._text = ""
+        return self._long
+
+    def _make_room(self) -> None:
+        """Only the part that comes last keeps a long tail and its JSON, or three would hold too much."""
+        if self._reasoning is not None and (self._long is not None or self._arguments is not None):
+            self._reasoning.shorten()
+        if self._long is not None and self._arguments is not None:
+            self._long.tail.shorten()
+            self._long.json = None
+
+
+def _unclosed(tail: str, marks: Marks, json: State | None) -> Unclosed | None:
+    if json == "open":
+        return "json"
+    # A bare fence at the very end closes one that the prompt opened.
+    if marks.fence and not tail.rstrip().endswith("```"):
+        return "fence"
+    return last_words.unclosed(tail)
+
+
+def _with_arguments(output: Output, states: set[State]) -> Output:
+    broken = not _BROKEN.isdisjoint(states)
+    return output._replace(
+        finished="valid" in states and states <= {"valid", "blank"},
+        unclosed="json" if "open" in states else None,
+        broken_arguments=broken,
+    )

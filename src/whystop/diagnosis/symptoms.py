@@ -1,0 +1,82 @@
+"""Says what each output finding saw, in a sentence without its full stop. It quotes no output."""
+
+from whystop.diagnosis.cause import Verdict
+from whystop.diagnosis.output_findings import premature_place
+from whystop.diagnosis.request_findings import name_stop
+from whystop.records import Generation, Request
+from whystop.records.output import Loop
+from whystop.vocabulary import Cause, Finding
+
+_PLACES = {
+    "start": "before anything was said",
+    "reasoning": "inside the reasoning, before any answer",
+    "json": "inside open JSON",
+    "fence": "inside a code fence",
+    "number": "inside a number",
+    "lead_in": "right after a lead-in",
+    "improbable": "in mid-sentence, where the end token was improbable",
+}
+_CHANNELS = {"text": "the text", "reasoning": "the reasoning", "arguments": "the tool arguments"}
+
+
+def symptom(finding: Finding, request: Request, generation: Generation, verdict: Verdict, quote: bool) -> str:
+    text = _symptom(finding, request, generation, verdict, quote)
+    return text[0].upper() + text[1:]
+
+
+def name_loop(loop: Loop) -> str:
+    where = _CHANNELS[loop.channel]
+    if loop.kind == "whitespace":
+        return f"endless whitespace in {where}"
+    unit = "one pattern with only a counter changing" if loop.kind == "counter" else f"one {loop.kind}"
+    return f"a loop in {where} ({unit}, {loop.repeats} times or more)"
+
+
+def _symptom(
+    finding: Finding, request: Request, generation: Generation, verdict: Verdict, quote: bool
+) -> str:
+    output, limit = generation.output, request.limit
+    match finding:
+        case Finding.MISLABELLED:
+            return f"the server called it complete, but it was cut at the limit of {limit} tokens"
+        case Finding.EMPTY_OUTPUT:
+            return f"the model ended with no answer{' after its reasoning' if generation.reasoned else ''}"
+        case Finding.REASONING_EXHAUSTED:
+            spent = f"the limit of {limit} tokens" if verdict.cause is Cause.MAX_TOKENS else "all its tokens"
+            return f"reasoning used up {spent} and left no answer"
+        case Finding.BROKEN_JSON:
+            return "the tool arguments do not parse" if output.broken_arguments else "the JSON does not parse"
+        case Finding.STOP_PREMATURE:
+            return _premature(request, generation, verdict, quote)
+        case Finding.STOP_MISSED if output.missed_stop is None:
+            return "the model chose its end token, and the server went on"
+        case Finding.STOP_MISSED:
+            return f"{name_stop(output.missed_stop, quote)} is in the output, and text follows it"
+        case Finding.STOP_NEAR_MISS if output.near_miss is not None:
+            stop, difference = output.near_miss
+            return f"the model wrote {name_stop(stop, quote)} in another {difference} and ran on"
+        case Finding.CONTROL_TOKEN_LEAK:
+            # A stop may be part of the token.
+            return (
+                f"the control token {output.control_token} is in the text"
+                if quote
+                else "a control token is in the text"
+            )
+        case Finding.REPETITION_LOOP if output.loop is not None:
+            return f"it ends in {name_loop(output.loop)}"
+        case Finding.LIMIT_IGNORED:
+            return f"the server wrote {generation.tokens} tokens under a limit of {limit}"
+        case Finding.LOW_HEADROOM:
+            about = "about " if generation.tokens_estimated else ""
+            return f"it took {about}{generation.tokens} of the {limit} tokens allowed"
+    raise ValueError(f"{finding} is no finding of this output")
+
+
+def _premature(request: Request, generation: Generation, verdict: Verdict, quote: bool) -> str:
+    place = _PLACES[premature_place(request, generation, verdict) or "start"]
+    if verdict.cause is Cause.STOP_SEQUENCE:
+        return f"{name_stop(verdict.stop, quote)} fired {place}"
+    if verdict.cause is Cause.END_OF_TURN or generation.output.end_chosen:
+        return f"the model ended {place}"
+    only = request.stops[0] if len(request.stops) == 1 else None
+    return f"{name_stop(only, quote)} may have fired {place}"

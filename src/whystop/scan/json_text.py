@@ -1,0 +1,77 @@
+"""Checks JSON that comes in pieces. Up to 64 KB it is parsed; past that, it is only checked for balance."""
+
+import json
+from typing import Literal
+
+PARSED_BYTES = 64 * 1024
+
+State = Literal["blank", "empty", "valid", "open", "malformed"]
+"""`empty` is valid and holds nothing, as `{}`; `open` ends inside a string, an object or an array."""
+
+_BRACKETS_AND_QUOTES = b'{}[]"'
+_ALL_BUT_THOSE = bytes(sorted(set(range(256)) - set(_BRACKETS_AND_QUOTES)))
+_decode = json.JSONDecoder().decode
+
+
+class JsonText:
+    __slots__ = ("_arrays", "_escaped", "_first", "_held", "_in_string", "_objects", "_parsable")
+
+    def __init__(self) -> None:
+        self._held = b""
+        self._parsable = True
+        self._first = b""
+        self._objects = self._arrays = 0
+        self._in_string = self._escaped = False
+
+    @property
+    def held(self) -> int:
+        return len(self._held)
+
+    def feed(self, piece: str) -> None:
+        data = piece.encode(errors="replace")
+        if self._parsable and len(self._held) + len(data) <= PARSED_BYTES:
+            self._held += data
+        else:
+            self.let_go()
+            self._count(data)
+
+    def let_go(self) -> None:
+        """Free the text. From here on, only its balance is known."""
+        self._count(self._held)
+        self._held, self._parsable = b"", False
+
+    def state(self) -> State:
+        if not self._parsable:
+            return self._balance("valid" if self._first in b'{["' else "malformed")
+        return parse(self._held.decode())
+
+    def _balance(self, balanced: State) -> State:
+        if not self._first:
+            return "blank"
+        if self._objects < 0 or self._arrays < 0:
+            return "malformed"
+        if self._in_string or self._objects or self._arrays:
+            return "open" if self._first in b'{["' else "malformed"
+        return balanced
+
+    def _count(self, data: bytes) -> None:
+        self._first = self._first or data.lstrip()[:1]
+        data = (b"\\" + data if self._escaped else data).replace(b"\\\\", b"__")
+        self._escaped = data.endswith(b"\\")
+        parts = data.replace(b'\\"', b"").translate(None, _ALL_BUT_THOSE).split(b'"')
+        outside = b"".join(parts[self._in_string :: 2])
+        self._in_string ^= len(parts) % 2 == 0
+        self._objects += outside.count(b"{") - outside.count(b"}")
+        self._arrays += outside.count(b"[") - outside.count(b"]")
+
+
+def parse(text: str) -> State:
+    try:
+        return "empty" if _decode(text) in ({}, [], "") else "valid"
+    except json.JSONDecodeError:
+        balanced: State = "malformed"
+    except (RecursionError, ValueError):  # deeper nesting or longer numbers than Python reads
+        balanced = "valid"
+    whole = JsonText()
+    whole._count(text.encode(errors="replace"))
+    return whole._balance(balanced)

@@ -1,0 +1,63 @@
+"""What can be anywhere in a text, not just at its end: stops, control tokens and code fences."""
+
+import re
+from bisect import bisect
+
+from whystop.records.output import Difference
+from whystop.scan import control
+from whystop.scan.stops import Stops, first_hit, near_misses
+
+CONTEXT = 320
+"""Characters that `scan` must be given on each side of a block, where the text has them."""
+
+_FENCE = re.compile(r"```+(?=([^`\n]{0,80})(?:\n|\Z))")
+_STARTS_LINE = re.compile(r"(?:\A|\n)[ \t>]*(?:[-*] |\d+\. )?\Z").search
+
+
+class Marks:
+    """Positions count from the start of the whole text. Each mark is the first of its kind."""
+
+    hit: tuple[int, str] | None = None
+    """Where a stop ends, and which."""
+    near_miss: tuple[int, str, Difference] | None = None
+    control_token: str | None = None
+    fence = 0
+    """The length of the fence that is open."""
+
+    def scan(self, stops: Stops | None, text: str, start: int, end: int, offset: int) -> None:
+        """Look at `text[start:end]`, where `text` begins at `offset`."""
+        candidates = stops.candidates(text) if stops and self.hit is None else None
+        tokens = None if self.control_token else control.occurrences(text, start, end)
+        places, fences = [start], [self.fence]
+        if "`" in text:
+            self._follow_fences(text, start, end, places, fences)
+        if candidates:
+            if hit := first_hit(candidates, text, start, end):
+                self.hit = (offset + hit[0], hit[1])
+            if self.near_miss is None:
+                for at, stop, difference in sorted(near_misses(candidates, text, start, end)):
+                    if not fences[bisect(places, at) - 1]:
+                        self.near_miss = (offset + at, stop, difference)
+                        break
+        for at, token in sorted(tokens) if tokens else ():
+            if fences[bisect(places, at) - 1] or control.is_mention(text, at, token):
+                continue
+            # One that is a requested stop is judged as a stop.
+            if not (stops and any(token in stop for stop in stops.texts)):
+                self.control_token = token
+                break
+
+    def _follow_fences(self, text: str, start: int, end: int, places: list[int], fences: list[int]) -> None:
+        for match in _FENCE.finditer(text, start):
+            at = match.start()
+            if at >= end:
+                break
+            if text[at - 1 : at] == "`":  # the rest of one that began in the block before
+                continue
+            if self.fence:
+                if len(match[0]) >= self.fence and not match[1].strip():
+                    self.fence = 0
+            elif _STARTS_LINE(text[max(at - 24, 0) : at]):
+                self.fence = len(match[0])
+            places.append(at)
+            fences.append(self.fence)

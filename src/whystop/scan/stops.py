@@ -1,0 +1,129 @@
+"""Finds a request's stops in a text: as they are, and in the spellings that a server will not match."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from whystop.records.output import Difference
+
+NEAR_MISS_CHARS = 64
+"""Longer stops are looked for only as they are."""
+
+_OTHER_WIDTH: dict[str, str] = {}
+for _code in range(0xFF01, 0xFF9E):
+    _form, _plain = chr(_code), unicodedata.normalize("NFKC", chr(_code))
+    _OTHER_WIDTH[_form], _OTHER_WIDTH[_plain] = _plain, _form
+
+_WORD = re.compile(r"[^\W_]+")
+_GAP = "[ \t\u00a0\u3000]{0,3}"
+_STARTS_TURN = re.compile(r"(?:\A|\n|[。！？])[ \u3000]?[*#> ]{0,4}\Z").search
+_ENDS_LINE = re.compile(r"[ \t*]*(?:\r?\n|\Z)").match
+
+
+class _Stop(NamedTuple):
+    text: str
+    anchors: tuple[str, ...]
+    """Every spelling of the stop holds one of these, once in lower case: a cheap way to rule it out."""
+    spellings: re.Pattern[str] | None
+
+
+class Stops:
+    __slots__ = ("_cased", "_stops", "longest", "texts")
+
+    def __init__(self, stops: tuple[str, ...]) -> None:
+        self.texts = tuple(stop for stop in dict.fromkeys(stops) if stop)
+        self._stops = tuple(map(_prepare, self.texts))
+        self._cased = any(anchor != anchor.upper() for stop in self._stops for anchor in stop.anchors)
+        self.longest = max(map(len, stops), default=0)
+
+    def candidates(self, text: str) -> list[_Stop]:
+        """The stops that may be in the text, in some spelling."""
+        lowered = text.lower() if self._cased else text
+        found = []
+        for stop in self._stops:
+            for anchor in stop.anchors:
+                if anchor in lowered:
+                    found.append(stop)
+                    break
+        return found
+
+
+prepared = lru_cache(maxsize=256)(Stops)
+
+
+def first_hit(candidates: list[_Stop], text: str, start: int, end: int) -> tuple[int, str] | None:
+    """The first stop to be completed in `text[start:end]`, and where it ends."""
+    hits = [
+        (at + len(stop.text), at, stop.text)
+        for stop in candidates
+        if (at := text.find(stop.text, max(start - len(stop.text) + 1, 0), end)) >= 0
+    ]
+    return min(hits)[::2] if hits else None
+
+
+def near_misses(
+    candidates: list[_Stop], text: str, start: int, end: int
+) -> list[tuple[int, str, Difference]]:
+    """Where stops in another spelling end, of those that begin in `text[start:end]`."""
+    found = []
+    for stop in candidates:
+        for match in stop.spellings.finditer(text, start) if stop.spellings else ():
+            if match.start() >= end:
+                break
+            if difference := _difference(stop.text, text, match):
+                found.append((match.end(), stop.text, difference))
+    return found
+
+
+def _difference(stop: str, text: str, match: re.Match[str]) -> Difference | None:
+    """None for the stop itself, and for an ordinary word or mark that only looks like it."""
+    core, written, at = stop.strip(), match[0], match.start()
+    lead = stop[: len(stop) - len(stop.lstrip())]
+    if at >= len(lead) and text.startswith(stop, at - len(lead)):
+        return None
+    before, after = text[max(at - 8, 0) : at], text[match.end() : match.end() + 8]
+    if not _WORD.search(core):
+        # A mark in the other width, in text that is written without spaces: `好?` for the stop `？`.
+        return "width" if written != core and not before[-1:].isascii() else None
+    if core[0] not in "<[{【" and not _STARTS_TURN(before):
+        return None
+    if core[-1].isalnum() and not _ENDS_LINE(after):
+        return None
+    if core[-1] in ".:" and after[:1] in tuple("0123456789/:"):  # 1.5, 12:30, file://, user::name
+        return None
+    if written == core:
+        # Whitespace around a stop is there to spare the first line, and code that is indented.
+        spared = not text[:at].strip() or (
+            lead[-1:] == "\n" and before[-1] in " \t" and not core[0].isupper()
+        )
+        return None if spared else "spacing"
+    if _narrow(written) == _narrow(core):
+        return "width"
+    return "spacing" if "".join(_narrow(written).split()) == "".join(_narrow(core).split()) else "case"
+
+
+def _narrow(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def _prepare(stop: str) -> _Stop:
+    core = stop.strip()
+    # Lower case is not taken letter by letter for these two, so no anchor could be relied on.
+    if "Σ" in core or "İ" in core:
+        return _Stop(stop, ("",), None)
+    if not core or len(core) > NEAR_MISS_CHARS:
+        return _Stop(stop, (stop.lower(),), None)
+    anchor = max(_WORD.findall(core), key=len, default=core).lower()
+    other = "".join(_OTHER_WIDTH.get(char, char) for char in anchor)
+    pattern = ""
+    for last, char in zip(" " + core, core, strict=False):
+        if char.isspace():
+            pattern += "" if last.isspace() else r"\s{0,4}"
+            continue
+        if not last.isspace() and not (last.isalnum() and char.isalnum()):
+            pattern += _GAP
+        forms = {char, char.lower(), char.upper()}
+        forms |= {_OTHER_WIDTH[form] for form in forms if form in _OTHER_WIDTH}
+        pattern += "[" + "".join(re.escape(form) for form in sorted(forms) if len(form) == 1) + "]"
+    return _Stop(stop, tuple(dict.fromkeys((anchor, other))), re.compile(pattern))

@@ -1,0 +1,69 @@
+"""Scans a text that has grown past one block. A shorter one is scanned in one go, when it ends."""
+
+import re
+
+from whystop.records import Request
+from whystop.scan.json_text import JsonText
+from whystop.scan.marks import CONTEXT, Marks
+from whystop.scan.stops import Stops
+from whystop.scan.tail import Tail
+
+_BLOCK = 2048
+LONG = _BLOCK + CONTEXT
+
+_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*(?:"|\Z)|\[\s*(?:["{\[]|-?[\d.]+,|\Z))').match
+_STARTS_THINKING = re.compile(r"\s*<think>").match
+
+
+def needs_json_check(request: Request, text: str) -> bool:
+    return request.wants_json or bool(request.stops and _STARTS_AS_JSON(text, 0, _BLOCK))
+
+
+def starts_thinking(text: str) -> bool:
+    """Some servers leave the reasoning in the text, between tags."""
+    return _STARTS_THINKING(text, 0, _BLOCK) is not None
+
+
+class LongText:
+    """Blocks are counted from the start of the text, so the marks do not depend on how it was fed."""
+
+    __slots__ = ("_marks", "_offset", "_start", "_stops", "_window", "ink", "json", "tail", "thinking")
+
+    def __init__(self, request: Request, stops: Stops | None, start: str) -> None:
+        self._stops = stops
+        self._marks = Marks()
+        self._window = ""
+        self._offset = 0  # of the window in the text
+        self._start = 0  # of the next block in the window
+        self.ink = 0
+        """Where the last character that is not whitespace ends."""
+        self.tail = Tail()
+        self.json = JsonText() if needs_json_check(request, start) else None
+        self.thinking = starts_thinking(start)
+
+    def feed(self, piece: str) -> int:
+        """Returns how many more characters it takes to fill a block."""
+        if ink := len(piece.rstrip()):
+            self.ink = self.tail.chars + ink
+        self.tail.feed(piece)
+        if self.json is not None:
+            self.json.feed(piece)
+        window, start = self._window + piece, self._start
+        if self.thinking and "</think>" in window:
+            self.thinking = False
+        behind = max(CONTEXT, self._stops.longest if self._stops else 0)
+        while len(window) - start >= LONG:
+            left = max(start - behind, 0)
+            block = window[left : start + LONG]
+            self._marks.scan(self._stops, block, start - left, start - left + _BLOCK, self._offset + left)
+            start += _BLOCK
+        left = max(start - behind, 0)
+        self._window, self._start, self._offset = window[left:], start - left, self._offset + left
+        return LONG - (len(window) - start)
+
+    def marks(self) -> Marks:
+        """As they stand if the text ends here."""
+        marks = Marks()
+        vars(marks).update(vars(self._marks))
+        marks.scan(self._stops, self._window, self._start, len(self._window), self._offset)
+        return marks
