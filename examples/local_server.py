@@ -20,8 +20,8 @@ def download_model() -> None:
 
 
 @contextmanager
-def local_server() -> Iterator[str]:
-    """Yields the server's base URL, once it is listening."""
+def local_server(**variables: str) -> Iterator[str]:
+    """Yields the server's base URL, once it is listening. `variables` go into its environment."""
     download_model()
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -34,6 +34,7 @@ def local_server() -> Iterator[str]:
         "HF_HUB_DISABLE_UPDATE_CHECK": "1",
         # It stands for a remote provider. Observed too, each call would show twice.
         "WHYSTOP_ENABLED": "0",
+        **variables,
     }
     with (
         tempfile.TemporaryFile("w+") as log,

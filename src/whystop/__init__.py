@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from whystop.activation import instrument, uninstrument
+    from whystop.hooks.cancellation import cancel
+    from whystop.records import Ending
     from whystop.workloads import workload
 
 __version__ = "0.1.0"
-__all__ = ["instrument", "uninstrument", "workload"]
+__all__ = ["Ending", "cancel", "instrument", "uninstrument", "workload"]
 
 _HOMES = {
     "Ending": "records",
