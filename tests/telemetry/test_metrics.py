@@ -5,7 +5,7 @@ import whystop
 from tests.support.captured import Captured
 from tests.support.chat import ask, ask_and_be_cut
 from tests.support.scripted import chunk, completion, sse
-from whystop.telemetry import metrics
+from whystop.telemetry import sent_settings
 
 WHO = {"gen_ai.provider.name": "openai", "gen_ai.request.model": "asked-model", "whystop.workload": "default"}
 STANDARD = ("operation.duration", "operation.time_to_first_chunk", "token.usage")
@@ -47,7 +47,7 @@ def test_settings_gauge_shows_what_was_sent_lately(captured, server, monkeypatch
         {**WHO, "whystop.token.limit": "50", "whystop.request.stops": r'["\n", "用户："]'},
         {**WHO, "whystop.token.limit": "none", "whystop.request.stops": "[]"},
     ]
-    monkeypatch.setattr(metrics, "_SETTINGS_KEPT_SECONDS", -1)
+    monkeypatch.setattr(sent_settings, "_KEPT_SECONDS", -1)
     assert captured.points("whystop.request.settings") == []
 
 
@@ -78,3 +78,14 @@ def test_past_the_series_cap_the_cause_survives(monkeypatch, server):
             ask_and_be_cut(server)
     assert captured.counts("whystop.workload") == {"a": 1, "b": 1, "other": 2}
     assert captured.counts() == {"max_tokens": 4}
+
+
+def test_a_workload_with_ever_new_limits_crowds_out_no_other(captured, server):
+    for limit in range(100, 115):
+        ask(server, max_tokens=limit)
+    with whystop.workload("steady"):
+        ask(server, max_tokens=64)
+    limits = [
+        point.attributes["whystop.token.limit"] for point in captured.points("whystop.request.settings")
+    ]
+    assert limits == [*map(str, range(100, 110)), "other", "64"]

@@ -1,5 +1,6 @@
 """Keeps metric labels bounded: past a cap, a new value becomes `other`."""
 
+import json
 from collections.abc import Hashable
 from typing import Any
 
@@ -49,6 +50,10 @@ class LabelCaps:
 def shorten(text: str) -> str:
     """Also replaces lone surrogates, one of which would make a whole export fail."""
     return text[:_LONGEST_VALUE].encode(errors="replace").decode()
+
+
+def quote(stops: str | tuple[str, ...]) -> str:
+    return json.dumps(stops, ensure_ascii=False)
 
 
 def _admit(seen: set[Hashable], value: Hashable, cap: int) -> bool:

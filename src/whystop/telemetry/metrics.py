@@ -1,27 +1,33 @@
 """The metrics, on one meter provider. They are recorded whether or not the trace is sampled."""
 
-import json
-import time
 from collections.abc import Iterable
 from functools import lru_cache
 
+from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, Histogram, MeterProvider, Observation
 
 from whystop import __version__, faults, peers
-from whystop.records import Ending, Reply, Request
+from whystop.records import Ending, Reply
 from whystop.settings import Settings
 from whystop.telemetry import names
 from whystop.telemetry.call import Call
-from whystop.telemetry.labels import OVERFLOW, LabelCaps, Labels, shorten
+from whystop.telemetry.labels import LabelCaps, Labels, quote
+from whystop.telemetry.sent_settings import SentSettings
+from whystop.telemetry.series import Series
 from whystop.telemetry.spans import OPERATIONS
-from whystop.vocabulary import Cause
+from whystop.vocabulary import Api, Cause, Finding, Outcome
 
 _TOKEN_BUCKETS = [0, *(2**power for power in range(17))]
 # These two are fixed by the GenAI conventions.
 _USAGE_BUCKETS = [4**power for power in range(14)]
 _SECOND_BUCKETS = [0.01 * 2**power for power in range(14)]
-_SETTINGS_KEPT_SECONDS = 300
 _CACHED_LABEL_SETS = 1024
+# An exemplar costs more than the measurement, and an ordinary count of tokens leads to no trace worth a look.
+_NO_EXEMPLAR = trace.set_span_in_context(trace.INVALID_SPAN, Context())
+
+_Who = tuple[str, str, str]
+"""Provider, request model and workload."""
 
 
 class Metrics:
@@ -63,8 +69,10 @@ class Metrics:
 
     def switch_on(self, settings: Settings) -> None:
         self._caps = LabelCaps(settings.max_label_values, settings.max_series)
-        self._labels = lru_cache(_CACHED_LABEL_SETS)(self._cap)
-        self._sent_at: dict[tuple[str, str, str, int | str | None, tuple[str, ...] | None], float] = {}
+        self._sent = SentSettings(settings)
+        self._own_series = lru_cache(_CACHED_LABEL_SETS)(self._find_own_series)
+        self._finding_series = lru_cache(_CACHED_LABEL_SETS)(self._find_finding_series)
+        self._standard_series = lru_cache(_CACHED_LABEL_SETS)(self._find_standard_series)
         self._settings = settings
 
     def switch_off(self) -> None:
@@ -78,79 +86,117 @@ class Metrics:
             return
         request, context = call.request, call.context
         who = (request.provider, request.model, call.workload.name)
-        base = self._labels("base", *who)
-        self._note_settings(settings, base, request)
-        if endings[0].cause is Cause.QUEUED:
-            return
         for ending in endings:
-            labels = self._labels(
-                "generations",
-                *who,
+            generations, remaining, generated = self._own_series(
+                who,
                 ending.outcome,
                 ending.cause,
-                ending.finish_reason or "none",
+                ending.finish_reason,
                 request.server_address,
                 request.stream,
                 ending.cancellation_source,
                 ending.stop_sequence,
             )
-            self._generations.add(1, labels, context)
+            self._sent.note(generated.labels, request, end_ns)
+            if ending.cause is Cause.QUEUED:
+                return
+            generations.record(1, context, end_ns)
             for finding in ending.findings:
-                self._findings.add(1, self._labels("findings", *who, finding), context)
+                self._finding_series(who, finding).record(1, context, end_ns)
+            notable = _NO_EXEMPLAR if ending.summary is None else context
             if ending.tokens_remaining is not None:
-                self._remaining.record(ending.tokens_remaining, base, context)
+                remaining.record(ending.tokens_remaining, notable, end_ns)
             if ending.tokens_generated is not None:
-                self._generated.record(ending.tokens_generated, base, context)
+                generated.record(ending.tokens_generated, notable, end_ns)
         if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request.api)):
             self._record_standard(call, reply, error_type, end_ns)
 
     def _record_standard(self, call: Call, reply: Reply, error_type: str | None, end_ns: int) -> None:
-        request, context = call.request, call.context
-        where = (request.server_address, request.server_port)
-        what = (request.provider, request.model, OPERATIONS[request.api], reply.model, *where)
-        labels = self._labels("standard", *what, error_type)
-        self._duration.record(max(end_ns - call.start_ns, 0) / 1e9, labels, context)
+        request = call.request
+        duration, first_chunk, input_tokens, output_tokens = self._standard_series(
+            request.provider,
+            request.model,
+            request.api,
+            reply.model,
+            request.server_address,
+            request.server_port,
+            error_type,
+        )
+        # The wall clock may step back.
+        duration.record(max(end_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
         if call.first_chunk_ns is not None:
-            waited = max(call.first_chunk_ns - call.start_ns, 0) / 1e9
-            self._first_chunk.record(waited, self._labels("standard", *what, None), context)
+            first_chunk.record(max(call.first_chunk_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
         if reply.input_tokens is not None:
-            self._usage.record(reply.input_tokens, self._labels("usage", *what, "input"), context)
+            input_tokens.record(reply.input_tokens, _NO_EXEMPLAR, end_ns)
         if reply.output_tokens is not None:
-            self._usage.record(reply.output_tokens, self._labels("usage", *what, "output"), context)
+            output_tokens.record(reply.output_tokens, _NO_EXEMPLAR, end_ns)
 
-    def _cap(self, label_set: str, *values: object) -> Labels:
-        labels: Labels = dict(zip(_LABEL_SETS[label_set], values, strict=True))
-        for name in labels.keys() & _ENUM_LABELS:
-            labels[name] = labels[name].value
-        if labels.get(names.STOP_SEQUENCE) is not None:
-            labels[names.STOP_SEQUENCE] = _quote(labels[names.STOP_SEQUENCE])
-        return self._caps.apply(label_set, labels)
+    def _find_own_series(
+        self,
+        who: _Who,
+        outcome: Outcome,
+        cause: Cause,
+        finish_reason: str | None,
+        address: str | None,
+        stream: bool,
+        source: str | None,
+        stop: str | None,
+    ) -> tuple[Series, Series, Series]:
+        base = self._base_labels(who)
+        labels = {
+            **base,
+            names.OUTCOME: outcome.value,
+            names.CAUSE: cause.value,
+            names.FINISH_REASON: finish_reason or "none",
+            names.SERVER_ADDRESS: address,
+            names.REQUEST_STREAM: stream,
+            names.CANCELLATION_SOURCE: source,
+            names.STOP_SEQUENCE: None if stop is None else quote(stop),
+        }
+        return (
+            Series(self._generations.add, self._caps.apply(names.GENERATIONS_METRIC, labels)),
+            Series(self._remaining.record, base),
+            Series(self._generated.record, base),
+        )
 
-    def _note_settings(self, settings: Settings, base: Labels, request: Request) -> None:
-        who = (request.provider, base[names.REQUEST_MODEL], base[names.WORKLOAD])
-        key = (*who, request.limit, request.stops if settings.export_stops or not request.stops else None)
-        if len(self._sent_at) < settings.max_label_values or key in self._sent_at:
-            self._sent_at[key] = time.monotonic()
-        else:
-            self._sent_at[(*who, OVERFLOW, None)] = time.monotonic()
+    def _find_finding_series(self, who: _Who, finding: Finding) -> Series:
+        labels = {**self._base_labels(who), names.FINDING_NAME: finding.value}
+        return Series(self._findings.add, self._caps.apply(names.FINDINGS_METRIC, labels))
+
+    def _base_labels(self, who: _Who) -> Labels:
+        labels = dict(zip((names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD), who, strict=True))
+        return self._caps.apply(names.GENERATED_METRIC, labels)
+
+    def _find_standard_series(
+        self,
+        provider: str,
+        model: str,
+        api: Api,
+        response_model: str | None,
+        address: str | None,
+        port: int | None,
+        error_type: str | None,
+    ) -> tuple[Series, ...]:
+        common = {
+            names.PROVIDER: provider,
+            names.REQUEST_MODEL: model,
+            names.OPERATION: OPERATIONS[api],
+            names.RESPONSE_MODEL: response_model,
+            names.SERVER_ADDRESS: address,
+            names.SERVER_PORT: port,
+        }
+        return tuple(
+            Series(histogram.record, self._caps.apply(metric, {**common, **more}))
+            for histogram, metric, more in (
+                (self._duration, names.DURATION_METRIC, {names.ERROR_TYPE: error_type}),
+                (self._first_chunk, names.FIRST_CHUNK_METRIC, {}),
+                (self._usage, names.USAGE_METRIC, {names.TOKEN_TYPE: "input"}),
+                (self._usage, names.USAGE_METRIC, {names.TOKEN_TYPE: "output"}),
+            )
+        )
 
     def _observe_settings(self, options: CallbackOptions) -> Iterable[Observation]:
-        if self._settings is None:
-            return
-        oldest = time.monotonic() - _SETTINGS_KEPT_SECONDS
-        for key, sent_at in self._sent_at.copy().items():
-            provider, model, workload, limit, stops = key
-            if sent_at < oldest:
-                self._sent_at.pop(key, None)
-                continue
-            labels = {
-                names.PROVIDER: provider,
-                names.REQUEST_MODEL: model,
-                names.WORKLOAD: workload,
-                names.TOKEN_LIMIT: str(limit or "none"),
-                names.SETTINGS_STOPS: OVERFLOW if stops is None else shorten(_quote(stops)),
-            }
-            yield Observation(1, labels)
+        return () if self._settings is None else [Observation(1, labels) for labels in self._sent.lately()]
 
     def _observe_active(self, options: CallbackOptions) -> Iterable[Observation]:
         return () if self._settings is None else (Observation(1),)
@@ -158,35 +204,3 @@ class Metrics:
     def _observe_faults(self, options: CallbackOptions) -> Iterable[Observation]:
         counts = {} if self._settings is None else dict(faults.counts)
         return [Observation(count, {names.STAGE: stage}) for stage, count in counts.items()]
-
-
-def _quote(stops: str | tuple[str, ...]) -> str:
-    return json.dumps(stops, ensure_ascii=False)
-
-
-_WHO = (names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD)
-_STANDARD = (
-    names.PROVIDER,
-    names.REQUEST_MODEL,
-    names.OPERATION,
-    names.RESPONSE_MODEL,
-    names.SERVER_ADDRESS,
-    names.SERVER_PORT,
-)
-_LABEL_SETS = {
-    "base": _WHO,
-    "generations": (
-        *_WHO,
-        names.OUTCOME,
-        names.CAUSE,
-        names.FINISH_REASON,
-        names.SERVER_ADDRESS,
-        names.REQUEST_STREAM,
-        names.CANCELLATION_SOURCE,
-        names.STOP_SEQUENCE,
-    ),
-    "findings": (*_WHO, names.FINDING_NAME),
-    "standard": (*_STANDARD, names.ERROR_TYPE),
-    "usage": (*_STANDARD, names.TOKEN_TYPE),
-}
-_ENUM_LABELS = {names.OUTCOME, names.CAUSE, names.FINDING_NAME}

@@ -7,10 +7,10 @@ import sys
 from unittest import mock
 
 from opentelemetry import trace
-from opentelemetry.sdk.metrics import Counter, Histogram
 
 from tests.benchmarks.cost import sdk, stubs
 from tests.benchmarks.cost.rivals import TURN_ON
+from whystop.telemetry.series import Series
 
 ROUNDS = 40
 CHUNKS = 500
@@ -29,16 +29,12 @@ def bare_sdk(client, processor, case):
     """A function that emits whystop's span and measurements for this case straight through the SDK."""
     measured = []
 
-    def spy(kind, method):
-        real = getattr(kind, method)
-
-        def note(instrument, amount, attributes=None, context=None):
-            measured.append((real.__get__(instrument), amount, dict(attributes)))
-
-        return mock.patch.object(kind, method, note)
+    def note(series, amount, context, time_ns):
+        exemplar = trace.get_current_span(context) is not trace.INVALID_SPAN
+        measured.append((series._public, amount, series.labels, None if exemplar else context))
 
     processor.keep = True
-    with spy(Counter, "add"), spy(Histogram, "record"):
+    with mock.patch.object(Series, "record", note):
         client.seconds_a_call("sync", *case[:2], 1)
     processor.keep = False
     model = processor.spans.pop()
@@ -48,8 +44,8 @@ def bare_sdk(client, processor, case):
 
     def emit():
         with tracer.start_as_current_span(model.name, kind=model.kind, attributes=attributes):
-            for record, amount, labels in measured:
-                record(amount, labels)
+            for record, *measurement in measured:
+                record(*measurement)
 
     return emit
 
