@@ -11,12 +11,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 HANG = object()
 """A step: send nothing more until the server closes."""
 RESET = object()
-"""A step: reset the connection."""
+"""A step: reset the connection. The client may lose bytes that it has not read yet."""
+DROP = object()
+"""A step: close the connection in mid-body, after all that was sent has been delivered."""
 
 
 @dataclass
 class Script:
-    """Steps are bytes to send, seconds to wait, an Event to wait for, HANG or RESET."""
+    """Steps are bytes to send, seconds to wait, an Event to wait for, HANG, RESET or DROP."""
 
     steps: list
     status: int = 200
@@ -130,6 +132,9 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST
 
     def _take(self, step):
+        if step is DROP:
+            self.close_connection = True
+            return False
         if step is HANG or step is RESET:
             if step is HANG:
                 self.server.closing.wait()

@@ -72,6 +72,8 @@ def _labelled_complete(request: Request, generation: Generation) -> Verdict:
         return Verdict(Cause.STOP_SEQUENCE, Evidence.REPORTED, True, stop)
     if generation.tells_stop_from_end or not (request.stops or request.stop_token_ids):
         return Verdict(Cause.END_OF_TURN)
+    if generation.output.end_chosen and not request.ignore_eos:
+        return Verdict(Cause.END_OF_TURN, Evidence.INFERRED)
     if stop or request.ignore_eos:
         return Verdict(Cause.STOP_SEQUENCE, Evidence.INFERRED, True, stop)
     return Verdict(Cause.END_OR_STOP, stop_hit=None)
@@ -82,4 +84,4 @@ def _cut_at_limit(request: Request, generation: Generation) -> bool:
     if generation.tokens != request.limit or generation.counted is None:
         return False
     output = generation.output
-    return output.ending_stop is None and (request.ignore_eos or not output.finished)
+    return output.ending_stop is None and (request.ignore_eos or not (output.finished or output.end_chosen))

@@ -4,10 +4,15 @@ from whystop import faults
 from whystop.hooks.cancellation import source_of
 from whystop.records import Interruption
 from whystop.vocabulary import Cause, Source
+from whystop.wire import read_error
 
-# By name, because the HTTP library differs between versions and we import none of them.
-_TIMEOUTS = frozenset({"APITimeoutError", "TimeoutException"})
-_BROKEN_TRANSPORT = frozenset({"APIConnectionError", "TransportError"})
+# By name, because we import none of httpx, httpx2, requests and aiohttp, and each version uses another.
+_TIMEOUTS = frozenset({"APITimeoutError", "TimeoutException", "Timeout", "ReadTimeoutError"})
+_BROKEN_MID_CALL = frozenset(
+    {"ReadError", "RemoteProtocolError", "ProtocolError", "ClientPayloadError", "ServerDisconnectedError"}
+)
+_TRANSPORT = frozenset({"APIConnectionError", "TransportError", "DecodingError", "ClientError", "OSError"})
+_SAID_BY_A_SERVER = frozenset({"OpenAIError", "AnthropicError"})
 
 
 def interruption_of(error: BaseException, mid_reply: bool = False) -> Interruption:
@@ -16,11 +21,29 @@ def interruption_of(error: BaseException, mid_reply: bool = False) -> Interrupti
     try:
         if not isinstance(error, Exception):
             return Interruption(Cause.CANCELLED, source_of(error))
-        lineage = {kind.__name__ for kind in type(error).__mro__}
-        if lineage & _TIMEOUTS:
+        own = _lineage(error)
+        # requests keeps the error beneath as an argument; the clients chain theirs.
+        beneath = _lineage(error.__cause__ or next(iter(error.args), None)) if own & _TRANSPORT else set()
+        if (own | beneath) & _TIMEOUTS or (mid_reply and "TimeoutError" in own):
             return Interruption(Cause.CANCELLED, Source.CLIENT_TIMEOUT.value, name)
-        if mid_reply and lineage & _BROKEN_TRANSPORT:
+        if (own | beneath) & _BROKEN_MID_CALL or (mid_reply and own & _TRANSPORT):
             return Interruption(Cause.STREAM_CUT, error_type=name)
+        if own & _SAID_BY_A_SERVER:
+            said = _read(vars(error))
+            # Inside a stream every error has the same class, so only its code tells them apart.
+            return Interruption(said.cause, error_type=(said.error_type if mid_reply else None) or name)
     except Exception:
         faults.report("classify")
     return Interruption(Cause.ERROR, error_type=name)
+
+
+def _lineage(error: object) -> set[str]:
+    return {kind.__name__ for kind in type(error).__mro__}
+
+
+def _read(members: dict[str, object]) -> Interruption:
+    # The second name of each pair is openai 0.28's.
+    status = members.get("status_code", members.get("http_status"))
+    return read_error(
+        status if isinstance(status, int) else None, members.get("body", members.get("json_body"))
+    )

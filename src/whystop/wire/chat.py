@@ -94,8 +94,8 @@ class ChatReader(Reader):
             self._read_message(choice, fields(message))
         else:
             choice.write(TEXT, entry.get("text"))
-        if (logprobs := entry.get("logprobs")) and (tokens := items(fields(logprobs).get("content"))):
-            choice.scanner.logprobs(list(tokens))
+        if (logprobs := entry.get("logprobs")) and not self.request.echo:
+            choice.scanner.logprobs(_logprob_entries(fields(logprobs)))
         if entry.get("error"):
             self._fail(entry["error"])
         if entry.get("usage"):  # Moonshot
@@ -163,6 +163,12 @@ def _first_reason(entry: Mapping[str, Any], paths: tuple[tuple[str, ...], ...]) 
         if (value := at(entry, path)) is not MISSING and (reason := read_reason(value)):
             return reason
     return None
+
+
+def _logprob_entries(logprobs: Mapping[str, Any]) -> list[object]:
+    """In chat's layout. Legacy completions keep tokens and values in lists of their own."""
+    pairs = zip(items(logprobs.get("tokens")), items(logprobs.get("token_logprobs")), strict=False)
+    return [*items(logprobs.get("content"))] or [{"token": token, "logprob": value} for token, value in pairs]
 
 
 def _read_parts(choice: Choice, parts: object) -> None:

@@ -91,6 +91,8 @@ class ResponsesReader(Reader):
                 choice.refusal |= bool(part.get("refusal"))
                 if TEXT not in self._streamed:
                     choice.write(TEXT, part.get("text"))
+                if logprobs := items(part.get("logprobs")):
+                    choice.scanner.logprobs(list(logprobs))
         elif kind == "reasoning":
             choice.reasoned = True
             if REASONING not in self._streamed:

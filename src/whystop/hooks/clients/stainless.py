@@ -1,83 +1,141 @@
-"""The openai client. Every HTTP path in it funnels through `request`, clients built before patching too."""
+"""The openai (from 1.0) and anthropic clients, which one generator makes, and so alike.
 
+Every HTTP path in them funnels through `request`: `create`, `parse`, the helpers and the raw wrappers,
+on clients that were built before the patch too.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 from whystop import faults, observe
-from whystop.fields import fields
-from whystop.hooks.errors import interruption_of
+from whystop.fields import declared
+from whystop.hooks.clients.bodies import BodyReader, Tap, decompressing
+from whystop.hooks.clients.deferred import Fetch
+from whystop.hooks.clients.exchange import Exchange, Server, wrappers
+from whystop.hooks.clients.results import Shape, content_of, http_response, shape_of
 from whystop.hooks.patcher import Patch
 from whystop.hooks.streams import StreamWatch
 from whystop.vocabulary import Api
-from whystop.wire import READERS, read_request
 
-_APIS = {"/chat/completions": Api.CHAT}
+_PATHS = {
+    "/chat/completions": Api.CHAT,
+    "/completions": Api.COMPLETIONS,
+    "/responses": Api.RESPONSES,
+    "/v1/messages": Api.MESSAGES,
+}
+_FETCH = re.compile(r"get /responses/[^/]+|post /responses/[^/]+/cancel")
+# By a word in the name of the client's class, or of a base class. The first that fits wins.
+_PROVIDERS = {
+    "AzureOpenAI": "azure.ai.openai",
+    "Bedrock": "aws.bedrock",
+    "Vertex": "gcp.vertex_ai",
+    "Anthropic": "anthropic",
+}
 
 
-class _Exchange:
-    """All that the sync and async paths share. As a context manager, it records a request that raises."""
+def _open(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchange | Fetch | None:
+    options = args[1] if len(args) > 1 else kwargs["options"]
+    settings = options.__dict__
+    method, path = settings["method"].lower(), settings["url"].partition("?")[0]
+    api = _PATHS.get(path) if method == "post" else None
+    if api is None:
+        is_fetch = _FETCH.fullmatch(f"{method} {path}")
+        return Fetch(_server(client), stream=kwargs.get("stream") is True) if is_fetch else None
+    body = declared(settings["json_data"])
+    if (extra := settings["extra_json"]) and isinstance(extra, Mapping):
+        body = {**body, **extra}
+    exchange = _Exchange(api, body, _server(client))
+    if not exchange.begin():
+        return None
+    if callable(parser := settings["post_parser"]):
+        # `parse()` raises on a reply that was cut or filtered, or is not the JSON it expects.
+        settings["post_parser"] = partial(_after, exchange.before_parsing, parser)
+    return exchange
 
-    def __init__(self, observation: observe.Observation, reader: Any) -> None:
-        self._observation = observation
-        self._reader = reader
 
-    @classmethod
-    def open(cls, client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "_Exchange | None":
-        try:
-            options = args[1] if len(args) > 1 else kwargs["options"]
-            api = _APIS.get(options.url)
-            if api is None or options.method != "post" or not observe.wanted():
-                return None
-            body = fields(options.json_data)
-            if options.extra_json:
-                body = {**body, **options.extra_json}
-            url = client.base_url
-            port = url.port or (443 if url.scheme == "https" else 80)
-            request = read_request(api, body, "openai", url.host, port)
-            reader = READERS[api](request)
-            observation = observe.begin(request, reader)
-            return None if observation is None else cls(observation, reader)
-        except Exception:
-            faults.report("request")
-            return None
+def _server(client: Any) -> Server:
+    url = client.base_url
+    return Server(_provider(client.__class__), url.host, url.port or (443 if url.scheme == "https" else 80))
 
-    def __enter__(self) -> None:
-        self._observation.__enter__()
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._observation.__exit__()
-        if error is not None:
-            self._observation.settle(interruption_of(error))
+@lru_cache(maxsize=64)
+def _provider(client: type) -> str:
+    names = " ".join(kind.__name__ for kind in client.__mro__)
+    return next((provider for mark, provider in _PROVIDERS.items() if mark in names), "openai")
 
-    def answered(self, result: Any) -> Any:
-        try:
-            if hasattr(result, "_iterator"):
-                watch = StreamWatch(self._observation)
-                result._iterator = watch.follow(result._iterator, self._reader.feed)
-                watch.follow_close(result.response)
-                return result
-            self._reader.feed(result)
-        except Exception:
-            faults.report("read")
-        self._observation.settle()
+
+def _after(see: Callable[[Any], None], parser: Any, parsed: Any) -> Any:
+    """A `post_parser`, which the library calls with whatever it has parsed, that shows us that first."""
+    try:
+        see(parsed)
+    except Exception:
+        faults.report("read")
+    return parser(parsed) if callable(parser) else parsed
+
+
+class _Exchange(Exchange):
+    __slots__ = ("_returned",)
+
+    def begin(self) -> bool:
+        self._returned = False
+        return super().begin()
+
+    def before_parsing(self, parsed: Any) -> None:
+        if not (self._returned or self.read_in_full or self.reader.request.stream):
+            self.read_in_full = True
+            self.reader.feed(parsed)
+
+    def _take(self, result: Any) -> Any:
+        self._returned = True
+        shape = shape_of(result)
+        if shape is Shape.PARSED or self.read_in_full:
+            return super()._take(result)
+        response = http_response(result, shape)
+        if shape is not Shape.STREAM and (content := content_of(response)) is not None:
+            body = BodyReader(self.reader.feed, events=self.reader.request.stream)
+            body.take(content)
+            body.end()
+            self.observation.settle()
+            return result
+        watch = StreamWatch(self.observation)
+        if shape is Shape.STREAM:
+            self._follow_chunks(watch, result)
+        else:
+            watch.belongs_to(response)
+        if shape is Shape.WRAPPED:
+            settings = result._options.__dict__
+            settings["post_parser"] = partial(
+                _after, partial(self._follow_chunks, watch), settings["post_parser"]
+            )
+        if hasattr(response, "stream"):  # a test's stand-in may have none
+            Tap(response, partial(self._follow_bytes, watch))
+            watch.follow_close(response)
         return result
 
+    def _follow_chunks(self, watch: StreamWatch, stream: Any) -> None:
+        if shape_of(stream) is Shape.STREAM:
+            stream._iterator = watch.follow(stream._iterator, self.reader.feed)
 
-def _request(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    exchange = _Exchange.open(client, args, kwargs)
-    if exchange is None:
-        return wrapped(*args, **kwargs)
-    with exchange:
-        result = wrapped(*args, **kwargs)
-    return exchange.answered(result)
+    def _follow_bytes(self, watch: StreamWatch, response: Any, pieces: Any) -> Any:
+        """Chunks are cheaper to read, so bytes are read only where nobody is making chunks of them."""
+        if watch.reading or response is None:
+            return pieces
+        try:
+            body = BodyReader(self.reader.feed, events=self.reader.request.stream)
+            self.before_finish = body.end
 
+            def take(piece: bytes) -> None:
+                body.take(piece)
+                if body.done:  # gateways stop reading here, and that is no cancellation
+                    self.observation.settle()
 
-async def _async_request(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    exchange = _Exchange.open(client, args, kwargs)
-    if exchange is None:
-        return await wrapped(*args, **kwargs)
-    with exchange:
-        result = await wrapped(*args, **kwargs)
-    return exchange.answered(result)
+            pieces = watch.follow(pieces, decompressing(response, take))
+            watch.belongs_to(response)
+        except Exception:
+            faults.report("read")
+        return pieces
 
 
 def _count_retry(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -87,12 +145,13 @@ def _count_retry(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[
     return wrapped(*args, **kwargs)
 
 
-PATCHES = (
-    Patch("openai._base_client", "SyncAPIClient.request", _request),
-    Patch("openai._base_client", "AsyncAPIClient.request", _async_request),
-    *(
-        Patch("openai._base_client", f"{client}.{method}", _count_retry, optional=True)
-        for client in ("SyncAPIClient", "AsyncAPIClient")
-        for method in ("_sleep_for_retry", "_retry_request")
-    ),
+PATCHES = tuple(
+    patch
+    for module in ("openai._base_client", "anthropic._base_client")
+    for client, wrapper in zip(("SyncAPIClient", "AsyncAPIClient"), wrappers(_open), strict=True)
+    for patch in (
+        Patch(module, f"{client}.request", wrapper),
+        Patch(module, f"{client}._sleep_for_retry", _count_retry, optional=True),
+        Patch(module, f"{client}._retry_request", _count_retry, optional=True),
+    )
 )

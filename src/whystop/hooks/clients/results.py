@@ -1,0 +1,41 @@
+"""What `request` can return in the openai and anthropic clients, told apart without importing them."""
+
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+
+class Shape(Enum):
+    PARSED = auto()
+    STREAM = auto()
+    WRAPPED = auto()
+    """From `with_raw_response` or `with_streaming_response`."""
+    HTTP = auto()
+    """From `client.post(..., cast_to=httpx.Response)`."""
+
+
+_MARKS = {"__stream__": Shape.STREAM, "http_request": Shape.WRAPPED, "iter_raw": Shape.HTTP}
+
+
+def shape_of(result: object) -> Shape:
+    # Not `type`: another instrumentation may have put a proxy around it.
+    kind: Any = result.__class__
+    return _shape_of_class(kind)
+
+
+@lru_cache(maxsize=256)
+def _shape_of_class(kind: type) -> Shape:
+    # By class, and cached: looking for a missing attribute on a pydantic model is slow.
+    return next((shape for mark, shape in _MARKS.items() if hasattr(kind, mark)), Shape.PARSED)
+
+
+def http_response(result: Any, shape: Shape) -> Any:
+    if shape is Shape.STREAM:
+        return result.response
+    return result.http_response if shape is Shape.WRAPPED else result
+
+
+def content_of(response: Any) -> bytes | None:
+    """The body, if the library has read it already."""
+    content = getattr(response, "_content", None)
+    return content if isinstance(content, bytes) else None
