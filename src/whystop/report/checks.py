@@ -19,13 +19,17 @@ class Rule(NamedTuple):
     name: str
     most_percent: float = 0.0
 
+    @property
+    def compares(self) -> bool:
+        return self.name in _FLAGS
+
 
 def parse(options: Iterable[str], comparing: bool) -> list[Rule]:
     return [_rule(text.strip().lower(), comparing) for option in options for text in option.split(",")]
 
 
 def check(rule: Rule, report: Json) -> Json:
-    if rule.name in _FLAGS:
+    if rule.compares:
         measures = (measure for comparison in report["comparisons"] for measure in comparison["measures"])
         count = sum(measure[_FLAGS[rule.name]] for measure in measures)
         return {"name": rule.name, "most": None, "count": count, "share": None, "failed": count > 0}

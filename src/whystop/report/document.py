@@ -157,11 +157,11 @@ def _site(site: tuple[Any, ...]) -> Json:
 
 def _notes(run: Run) -> list[str]:
     possible = (
-        (run.foreign, "call(s) were seen only by other instrumentations, and classified from their spans."),
-        (run.duplicates, "span(s) described a call that another span describes too, and were left out."),
-        (run.queued, "background call(s) were queued; they count once their result is fetched."),
+        (run.foreign, "Calls that only another instrumentation saw, classified from its spans"),
+        (run.duplicates, "Spans left out because another span describes the same call"),
+        (run.queued, "Queued background calls, which count once their result is fetched"),
     )
-    notes = [*run.notes, *(f"{count:,} {note}" for count, note in possible if count)]
+    notes = [*run.notes, *(f"{note}: {count:,}." for count, note in possible if count)]
     if len(run.tally.groups) > MOST_GROUPS:
         notes.append(f"Past {MOST_GROUPS} sets of service, model and workload, the rest count as (other).")
     return notes

@@ -72,7 +72,8 @@ def read(
     if torn:
         notes.append(f"{name}: the last line is torn, as after a crash; the rest was read.")
     if damaged > torn:
-        notes.append(f"{name}: skipped {damaged - torn:,} unreadable line(s), from line {first_damaged:,}.")
+        more = f" and {damaged - torn - 1:,} more" if damaged - torn > 1 else ""
+        notes.append(f"{name}: could not read line {first_damaged:,}{more}; the rest was read.")
 
 
 def _lines(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[str]:

@@ -62,7 +62,7 @@ class Counts:
             self.findings[finding] += 1
         if call.source is not None:
             self.sources[_admitted(self.sources, call.source)] += 1
-        for stop in call.stops:
+        for stop in dict.fromkeys(call.stops):
             stop = _admitted(self.stops_sent, stop)
             self.stops_sent[stop] += 1
             if cause == _MAY_HAVE_STOPPED or (cause == _STOPPED and call.stop is None):

@@ -81,7 +81,10 @@ def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> dic
         report["comparisons"] = compare.between_parts(run.split)
         if not report["comparisons"]:
             (only,) = run.split.parts()
-            raise UserError(f"--by {arguments.by}: nothing to compare, since it is {only} in every call")
+            note = f"--by {arguments.by}: nothing to compare, since it is {only} in every call"
+            if any(rule.compares for rule in rules):
+                raise UserError(note)
+            report["notes"].append(f"{note}.")
     elif arguments.baseline:
         baseline = load(arguments.baseline, None, advance)
         if not baseline.calls:

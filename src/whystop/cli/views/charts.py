@@ -21,6 +21,7 @@ _LENGTH_KINDS = {
 }
 _SHADES = 4
 _TICKS = 5
+_TIME_STEPS = (1, 2, 4, 6, 10, 20)  # in buckets, of which there are about 120 at most
 _LIMITS_DRAWN = 2
 _FARTHEST_LIMIT = 3
 """In multiples of the longest reply. Farther, the replies would shrink to a sliver."""
@@ -53,8 +54,10 @@ def causes_over_time(report: Json) -> Html:
         counts = {cause_cell(entry).text: entry["count"] for entry in buckets.get(start, ())}
         parts = [(label, style, counts[label]) for label, style in classes.items() if label in counts]
         columns.append((_clock(start, width), parts))
-    step = math.ceil(len(starts) / (_TICKS + 1))
-    ticks = [(index / len(starts), columns[index][0]) for index in range(0, len(starts), step)]
+    step = next(step for step in _TIME_STEPS if len(starts) <= step * (_TICKS + 3))
+    midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
+    round_times = range(-((first - midnight) // width) % step, len(starts), step)
+    ticks = [(index / len(starts), columns[index][0]) for index in round_times]
     return tag("figure", _plot(columns, ticks, "Causes over time"), _legend(classes.items()))
 
 
