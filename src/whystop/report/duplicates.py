@@ -39,8 +39,11 @@ class Duplicates:
     def __init__(self) -> None:
         # A set of 64-bit hashes at 8 bytes each, where Python's own would take about 70.
         self._hashes: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self._scopes: set[str] = set()
 
     def note(self, span: Identity, own: bool) -> None:
+        if len(self._scopes) < 2:
+            self._scopes.add(span.scope)
         if span.parent_id:
             self._add(("parent", span.parent_id))
         if own and span.span_id:
@@ -52,7 +55,7 @@ class Duplicates:
         """For a span that is not whystop's. Ask once: one that is no duplicate claims its response id."""
         if self._has(("parent", span.span_id)) or self._has(("own", span.parent_id)):
             return True
-        if span.response_id:
+        if span.response_id and len(self._scopes) > 1:
             for window in (span.window - 1, span.window, span.window + 1):
                 claim = (span.response_id, window)
                 if self._has(claim) and not self._has((*claim, span.scope)):

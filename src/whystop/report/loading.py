@@ -1,12 +1,14 @@
 """Turns files of spans into a `Run`, in one pass."""
 
+import gc
 import io
 import pickle
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from whystop.report import otlp
 from whystop.report.calls import Call, own_call
@@ -61,27 +63,36 @@ def load(paths: Sequence[str], by: str | None = None, advance: Callable[[int], N
         return call, identity_of(span, call.end_ns), own, run.split.part_of(span) if run.split else ""
 
     # Whether another instrumentation's span counts is known only at the end, so it waits on disk.
-    with tempfile.SpooledTemporaryFile(max_size=2**20) as spool:
+    with _without_cycle_collection(), tempfile.SpooledTemporaryFile(max_size=2**20) as spool:
         waiting = []
         for path in dict.fromkeys(paths):
-            for found in _read(path, convert, run.notes, advance):
-                call, identity, own, part = found
+            for call, identity, own, part in _read(path, convert, run.notes, advance):
                 duplicates.note(identity, own)
                 if own:
                     run.add(call, part)
                     continue
-                waiting.append(found)
+                waiting.append((tuple(call), tuple(identity), part))  # plain tuples pickle far faster
                 if len(waiting) == _BATCH:
                     pickle.dump(waiting, spool)
                     waiting.clear()
         pickle.dump(waiting, spool)
-        for call, identity, _, part in _replay(spool):
-            if duplicates.is_duplicate(identity):
+        for fields, identity_fields, part in _replay(spool):
+            if duplicates.is_duplicate(Identity._make(identity_fields)):
                 run.duplicates += 1
             else:
                 run.foreign += 1
-                run.add(call, part)
+                run.add(Call._make(fields), part)
     return run
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them in a large batch doubles the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _read(
@@ -106,7 +117,7 @@ class _CountedFile(io.FileIO):
         return size
 
 
-def _replay(spool: IO[bytes]) -> Iterator[_Found]:
+def _replay(spool: IO[bytes]) -> Iterator[Any]:
     end = spool.tell()
     spool.seek(0)
     while spool.tell() < end:

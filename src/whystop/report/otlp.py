@@ -18,7 +18,7 @@ Attributes = dict[str, Any]
 T = TypeVar("T")
 
 LONGEST_LINE = 64 * 2**20
-_LONG_LINE = 2**20
+_LONG_LINE = 2**16
 _LINES_TO_RECOGNISE = 20
 _GZIP = b"\x1f\x8b"
 _OTHER_SIGNALS = frozenset({"resourceMetrics", "resourceLogs", "resourceProfiles"})
@@ -50,9 +50,9 @@ def read(
             continue
         opening = opening or line[:200].lstrip()
         try:
-            # A large batch is flattened span by span as it is parsed, which takes a quarter of the memory.
+            # A batch is flattened span by span as it is parsed, which takes less time and memory.
             request = json.loads(line, object_hook=_flatten_span if len(line) > _LONG_LINE else None)
-            if not request or not _OTHER_SIGNALS.isdisjoint(request):
+            if request == {} or not _OTHER_SIGNALS.isdisjoint(request.keys()):
                 of_other_signals += bool(request)
                 continue
             converted = [result for span in _spans(request) if (result := convert(span)) is not None]

@@ -1,0 +1,131 @@
+"""Other instrumentations' spans, and calls that two spans describe.
+
+The recording holds six real instrumentations beside whystop, as a real Collector wrote them: see
+record_peers.py.
+"""
+
+import gzip
+import json
+import random
+
+import anthropic
+import pytest
+from google.protobuf import json_format
+from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+
+from tests.report.record_peers import PEERS, RECORDING
+from tests.report.spans import causes, ending, line, report_of, span
+from tests.support.scripted import whole
+from whystop.report import document
+from whystop.report.loading import load
+
+TRUTH = {
+    "ends": "end_of_turn",
+    "cut": "max_tokens",
+    "tool": "tool_call",
+    "filtered": "content_filter",
+    "refused": "error",
+    "slow": "cancelled",
+    "cut-stream": "max_tokens",
+}
+CHAT = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "m"}
+REASONS = "gen_ai.response.finish_reasons"
+
+
+def endings(report):
+    return {(group["service"], group["model"]): causes(group) for group in report["groups"]}
+
+
+def test_each_call_counts_once_beside_real_peers():
+    report = document.build(load([str(RECORDING)]))
+    assert endings(report) == {(peer, model): {TRUTH[model]: 1} for peer in PEERS for model in TRUTH}
+    assert (report["calls_from_other_instrumentations"], report["duplicate_spans"]) == (0, 42)
+
+
+def test_real_peers_alone(tmp_path):
+    requests = [json.loads(text) for text in gzip.decompress(RECORDING.read_bytes()).splitlines()]
+    for resource in (resource for request in requests for resource in request["resourceSpans"]):
+        resource["scopeSpans"] = [s for s in resource["scopeSpans"] if s["scope"]["name"] != "whystop"]
+    report = report_of(tmp_path, *(json.dumps(request) + "\n" for request in requests))
+    expected = {(peer, model): {TRUTH[model]: 1} for peer in PEERS for model in TRUTH}
+    assert endings(report) == expected
+    assert report["calls_from_other_instrumentations"] == 42
+    assert report["cancellation_sources"] == [{"source": "client_timeout", "count": 6, "share": 1 / 7}]
+    assert "PRIVATE" in json.dumps(requests)
+    assert "PRIVATE" not in json.dumps(report)
+    assert "Overloaded" not in json.dumps(report)
+
+
+def test_the_anthropic_sdks_own_span_is_not_a_second_call(tmp_path, captured, server, monkeypatch):
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", captured.tracer_provider)
+    usage = {"input_tokens": 1, "output_tokens": 5}
+    server.will_send(whole({"id": "msg_1", "content": [], "stop_reason": "max_tokens", "usage": usage}))
+    with anthropic.Anthropic(base_url=server.url, api_key="key") as client:
+        client.messages.create(model="m", max_tokens=5, messages=[])
+    request = json_format.MessageToDict(encode_spans(captured.exporter.get_finished_spans()))
+    report = report_of(tmp_path, json.dumps(request))
+    assert (causes(report), report["duplicate_spans"]) == ({"max_tokens": 1}, 1)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        ({REASONS: ["length"]}, {"max_tokens": 1}),
+        (
+            {REASONS: ["length"], "gen_ai.request.max_tokens": 9, "gen_ai.usage.output_tokens": 4},
+            {"server_limit": 1},
+        ),
+        ({REASONS: ["stop"], "gen_ai.request.stop_sequences": ["END"]}, {"end_or_stop": 1}),
+        ({REASONS: ["end_turn"], "gen_ai.request.stop_sequences": ["END"]}, {"end_of_turn": 1}),
+        (
+            {REASONS: ["stop", "stop"], "gen_ai.request.max_tokens": 9, "gen_ai.usage.output_tokens": 9},
+            {"end_of_turn": 2},
+        ),
+        ({REASONS: ["SAFETY"], "gen_ai.operation.name": "generate_content"}, {"content_filter": 1}),
+        ({REASONS: ["tool-calls"], "gen_ai.operation.name": None}, {"tool_call": 1}),
+        ({"gen_ai.completion.0.finish_reason": "length"}, {"max_tokens": 1}),
+        ({"gen_ai.output.messages": '[{"finish_reason": "refusal"}]'}, {"refusal": 1}),
+        ({"gen_ai.output.messages": '[{"parts": "cut by a length lim'}, {"unknown": 1}),
+        ({"error.type": "context_length_exceeded"}, {"prompt_too_long": 1}),
+        ({"error.type": "asyncio.exceptions.CancelledError"}, {"cancelled": 1}),
+        ({}, {"unknown": 1}),
+        ({"gen_ai.operation.name": None}, {}),
+        ({REASONS: ["stop"], "gen_ai.operation.name": "invoke_agent"}, {}),
+    ],
+)
+def test_other_spellings(tmp_path, attributes, expected):
+    report = report_of(tmp_path, {**CHAT, **attributes})
+    assert causes(report) == expected
+    assert "None" not in str([problem["summary"] for problem in report["problems"]])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nested_spans_count_once_in_any_order(tmp_path, seed):
+    other = {**CHAT, REASONS: ["stop"]}
+    lines = [
+        line(span(other, spanId="01"), scope="framework"),
+        line(span(other, spanId="02", parentSpanId="01"), scope="peer"),
+        line(span(ending("max_tokens"), spanId="03", parentSpanId="02")),
+        line(span(other, spanId="04", parentSpanId="03"), scope="sdk"),
+        line(span(other, spanId="05"), scope="framework"),
+        line(span({**CHAT, REASONS: ["tool_calls"]}, spanId="06", parentSpanId="05"), scope="peer"),
+    ]
+    random.Random(seed).shuffle(lines)
+    assert causes(report_of(tmp_path, *lines)) == {"max_tokens": 1, "tool_call": 1}
+
+
+def test_a_response_id_joins_only_different_instrumentations_at_one_time(tmp_path):
+    other = {**CHAT, REASONS: ["stop"], "gen_ai.response.id": "repeated"}
+    report = report_of(
+        tmp_path,
+        line(span(other, 0.99), span(other, 60), span(other, 60.1), scope="peer"),
+        line(span(other, 60), span(other, 60.1), scope="second peer"),
+        line(span(ending("max_tokens", gen_ai__response__id="repeated"), 1.01)),
+    )
+    assert causes(report) == {"end_of_turn": 2, "max_tokens": 1}
+
+
+def test_more_spans_than_wait_in_memory(tmp_path):
+    spans = [span({**CHAT, REASONS: ["stop"]}) for _ in range(2500)]
+    assert causes(report_of(tmp_path, line(*spans, scope="peer"))) == {"end_of_turn": 2500}

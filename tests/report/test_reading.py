@@ -1,0 +1,125 @@
+"""Files as they really are: gzipped, torn, saved by other tools, or of another kind."""
+
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.report.spans import causes, ending, line, report_of, span, traffic, write
+from whystop.cli.views import page
+from whystop.report import document, otlp, tally
+from whystop.report.errors import ReportError
+from whystop.report.loading import load
+
+CUT = line(span(ending("max_tokens", 100)))
+CLEAN = (CUT + line(span(ending()), span(ending()))).encode()
+
+
+def read(tmp_path, data):
+    (tmp_path / "spans").write_bytes(data)
+    return document.build(load([str(tmp_path / "spans")]))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(gzip.compress(CLEAN), id="gzip"),
+        pytest.param(b"".join(map(gzip.compress, CLEAN.splitlines(keepends=True))), id="gzip members"),
+        pytest.param(b"\xef\xbb\xbf" + CLEAN.replace(b"\n", b"\r\n"), id="Windows"),
+        pytest.param(CLEAN.rstrip(), id="no last newline"),
+        pytest.param(b"\n" + CLEAN.replace(b"\n", b" \n\n"), id="blank lines"),
+        pytest.param(b'{"resourceMetrics":[]}\n{}\n' + CLEAN + b'{"resourceLogs":[]}\n', id="other signals"),
+        pytest.param(CLEAN.replace(b'"intValue":"100"', b'"intValue":100'), id="bare integers"),
+        pytest.param(
+            CLEAN.replace(b'"attributes":[', b'"attributes":[{"key":"a","value":{}},'), id="no value"
+        ),
+    ],
+)
+def test_the_same_spans_give_the_same_report(tmp_path, data):
+    expected = read(tmp_path, CLEAN)
+    assert causes(expected) == {"end_of_turn": 2, "max_tokens": 1}
+    assert read(tmp_path, data) == expected
+
+
+def test_a_large_batch_reads_as_its_spans_do_one_by_one(tmp_path):
+    spans = [made for made, _ in traffic(200)]
+    assert len(line(*spans)) > otlp._LONG_LINE
+    assert report_of(tmp_path, line(*spans)) == report_of(tmp_path, *map(line, spans))
+
+
+@pytest.mark.parametrize(
+    ("data", "calls", "note"),
+    [
+        (CLEAN + CUT.encode()[:90], 3, "the last line is torn"),
+        (CLEAN + b"\0" * 4096, 3, "the last line is torn"),
+        (CUT.encode()[:90], 0, "the last line is torn"),
+        (CLEAN[40:], 2, "could not read line 1; the rest was read"),
+        (CLEAN + b'{"resourceSpans":[7]}\n[]x\n' + CLEAN, 6, "could not read line 3 and 1 more"),
+        (CLEAN + b"[" * 200_000 + b"\n", 3, "could not read line 3;"),
+        (gzip.compress(CLEAN) + gzip.compress(CLEAN)[:40], 3, "the gzip data breaks off"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_damage_is_noted_and_the_rest_is_read(tmp_path, data, calls, note):
+    report = read(tmp_path, data)
+    assert report["calls"] == calls
+    assert note in " ".join(report["notes"])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"model,tokens\nm,3\n", "text of another kind"),
+        (b'{"level":"info"}\n' * 50, "JSON of another kind"),
+        (b"[]\n", "JSON of another kind"),
+        (json.dumps(json.loads(CUT), indent=2).encode(), "jq -c"),
+        (b"\0\0\x01\x9c\n\x99\x03\n", "it is binary"),
+        (CLEAN.decode().encode("utf-16"), "UTF-16"),
+        (b'{"resourceMetrics":[]}\n', "metrics or logs but no spans"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_a_file_of_another_kind_is_named(tmp_path, data, message):
+    with pytest.raises(ReportError, match=message):
+        read(tmp_path, data)
+
+
+def test_an_endless_line_is_refused(tmp_path):
+    with pytest.raises(ReportError, match="a line of over 64 MB"):
+        read(tmp_path, gzip.compress(b"x" * 2**20) * 10_000)
+
+
+def test_variety_is_capped_and_nothing_is_lost(tmp_path):
+    count = tally.MOST_GROUPS + 100
+    report = report_of(tmp_path, *(ending("max_tokens", model=f"m{index}") for index in range(count)))
+    assert len(report["groups"]) == tally.MOST_GROUPS + 1
+    assert report["generations"] == sum(problem["count"] for problem in report["problems"]) == count
+    assert "(other)" in report["notes"][0]
+
+
+NAMES = """
+    whystop.cause whystop.outcome whystop.causes whystop.suspect whystop.summary whystop.token.limit
+    whystop.token.generated whystop.stop.sequence whystop.cancellation.source whystop.finding.new
+    code.file.path code.line.number gen_ai.operation.name gen_ai.request.model gen_ai.request.max_tokens
+    gen_ai.request.stop_sequences gen_ai.response.finish_reasons gen_ai.usage.output_tokens error.type
+    llm.invocation_parameters gen_ai.output.messages
+""".split()  # noqa: SIM905
+WORDS = st.sampled_from(["chat", "length", "max_tokens", "complete", "[1]", '{"stop":{}}', "[{}]", "\ud800"])
+SCALARS = st.one_of(WORDS, st.text(max_size=5), st.integers(), st.floats(), st.booleans())
+
+
+@given(
+    st.lists(st.dictionaries(st.sampled_from(NAMES), SCALARS | st.lists(SCALARS, max_size=2)), max_size=3),
+    st.integers(-(2**64), 2**64),
+)
+def test_any_values_give_a_report(tmp_path_factory, entries, end_ns):
+    base = {"gen_ai.operation.name": "chat"}
+    lines = [line(span({**base, **entry}, endTimeUnixNano=str(end_ns))) for entry in entries]
+    run = load([str(write(tmp_path_factory.getbasetemp() / "any.jsonl", CUT, *lines))])
+    report = document.build(run)
+    assert run.notes == []
+    assert report["calls"] >= 1
+    assert json.loads(json.dumps(report, allow_nan=False)) == report
+    assert page.render(report).encode().endswith(b"</html>\n")

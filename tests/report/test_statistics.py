@@ -1,0 +1,149 @@
+"""The advice and the comparisons, against exact values and seeded simulations."""
+
+import itertools
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from whystop.report import compare, inference
+from whystop.report.limits import advise
+from whystop.report.tally import Counts, Tally
+
+WHOLE, CUT = ("complete", "end_of_turn"), ("truncated", "max_tokens")
+
+
+@pytest.mark.parametrize(
+    "table", [(1, 10, 11, 14), (0, 5, 3, 900), (40, 300, 12, 250), (7, 7, 0, 3), (0, 4, 0, 9)]
+)
+def test_fisher_against_whole_number_arithmetic(table):
+    hits, size, other_hits, other_size = table
+    both = hits + other_hits
+    ways = [math.comb(size, k) * math.comb(other_size, both - k) for k in range(both + 1)]
+    exact = min(2 * min(sum(ways[: hits + 1]), sum(ways[hits:])) / sum(ways), 1)
+    assert inference.fisher(*table) == pytest.approx(exact)
+
+
+@pytest.mark.parametrize(("before", "after", "size"), [(0.02, 0.05, 200), (0.3, 0.3, 40)])
+def test_intervals_of_a_change_in_share_cover_the_truth(before, after, size):
+    def possible(share):
+        for hits in range(size + 1):
+            chance = math.comb(size, hits) * share**hits * (1 - share) ** (size - hits)
+            yield chance, inference.wilson(hits / size, size)
+
+    coverage = 0
+    for (chance, old), (other_chance, new) in itertools.product(possible(before), possible(after)):
+        _, low, high = inference.share_difference(old, new)
+        coverage += chance * other_chance * (low <= after - before <= high)
+    assert 0.94 < coverage < 0.97
+
+
+def test_holm():
+    assert inference.holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+def observe(chance, size, limits):
+    """Replies whose true 99th percentile is 320 tokens."""
+    whole, cut = Counter(), Counter()
+    for _ in range(size):
+        length, limit = round(100 * chance.lognormvariate(0, 0.5)), chance.choice(limits)
+        (whole if length <= limit else cut)[min(length, limit)] += 1
+    return whole, cut
+
+
+@pytest.mark.parametrize("limits", [[4096], [64, 128, 4096]], ids=["none cut", "half cut"])
+def test_the_advised_limit_keeps_truncation_under_one_percent(limits):
+    chance = random.Random(2)
+    advice = [advise(*observe(chance, 3000, limits)) for _ in range(60)]
+    assert not any(each.at_least for each in advice)
+    assert sum(each.limit >= 320 for each in advice) >= 54
+    assert sorted(each.limit for each in advice)[30] < 380
+
+
+def test_the_advice_does_not_extrapolate():
+    chance = random.Random(3)
+    assert advise(*observe(chance, 5000, [200])) == (200, True, "cut_replies")
+    assert advise(Counter(), Counter({64: 9})) == (64, True, "cut_replies")
+    assert advise(Counter({10: 267}), Counter()) == (10, True, "few_replies")
+    assert advise(Counter({10: 268}), Counter()) == (11, False, None)
+    assert advise(Counter(), Counter()) is None
+    # Two long replies under another limit say little about the many that were cut.
+    assert advise(Counter({10: 500, 900: 2}), Counter({64: 500})) == (64, True, "few_replies")
+
+
+def tally_of(calls):
+    """Each call is (workload, ending, tokens, finding)."""
+    tally = Tally()
+    for (workload, ending, tokens, finding), count in Counter(calls).items():
+        key = ("shop", "m", workload)
+        counts = tally.groups.get(key) or tally.groups.setdefault(key, Counts())
+        counts.endings[ending] += count
+        counts.whole[tokens] += count
+        counts.suspect += count * (ending != WHOLE)
+        if finding:
+            counts.findings[finding] += count
+    return tally
+
+
+def changes(before, after):
+    comparisons = compare.with_baseline(tally_of(before), tally_of(after))
+    measures = [(each["workload"], measure) for each in comparisons for measure in each["measures"]]
+    return {(workload, m["name"]): m["regression"] for workload, m in measures if m["changed"]}
+
+
+def population(chance, size, cut=0.1):
+    """Three workloads, common and rare causes and findings, and lengths with a very long tail."""
+    endings = [WHOLE, CUT, ("cancelled", "cancelled"), ("failed", "error"), ("filtered", "refusal")]
+    return [
+        (
+            chance.choice("aabc"),
+            chance.choices(endings, (0.948 - cut, cut, 0.04, 0.01, 0.002))[0],
+            4096 if chance.random() < 0.01 else round(50 * chance.lognormvariate(0, 1)),
+            chance.choices((None, "broken_json", "stop_missed"), (0.9, 0.09, 0.01))[0],
+        )
+        for _ in range(size)
+    ]
+
+
+@pytest.mark.parametrize(("size", "resampled"), [(10, 10), (100, 100), (500, 500), (1000, 30)])
+@pytest.mark.parametrize("independent", [False, True], ids=["against its resample", "two resamples"])
+def test_false_alarms_stay_under_two_percent(size, resampled, independent):
+    chance, trials, alarms = random.Random(size), 300, 0
+    calls = population(chance, size)
+    for _ in range(trials):
+        before = chance.choices(calls, k=size) if independent else calls
+        alarms += bool(changes(before, chance.choices(calls, k=resampled)))
+    assert alarms / trials < 0.02
+
+
+def test_a_real_rise_is_caught():
+    chance = random.Random(4)
+    found = [changes(population(chance, 500, 0.05), population(chance, 500, 0.16)) for _ in range(30)]
+    assert sum(each.get((None, "max_tokens"), False) for each in found) >= 27
+
+
+def calls(whole, cut, tokens=100, workload="a"):
+    return [(workload, WHOLE, tokens, None)] * whole + [(workload, CUT, tokens, None)] * cut
+
+
+def test_significant_but_small_is_no_change():
+    assert inference.fisher(30_000, 100_000, 32_000, 100_000) < 1e-9
+    assert changes(calls(70_000, 30_000), calls(68_000, 32_000, tokens=105)) == {}
+    assert changes(calls(99_900, 100), calls(99_500, 500)) == {}
+
+
+def test_large_but_not_significant_is_no_change():
+    assert changes(calls(4, 0), calls(1, 3, tokens=900)) == {}
+
+
+def test_only_more_of_something_bad_is_a_regression():
+    assert changes(calls(100, 0), calls(100, 0, tokens=150)) == {(None, "mean"): False}
+    assert not any(changes(calls(50, 50), calls(100, 0)).values())
+    assert changes(calls(100, 0), calls(50, 50))[None, "max_tokens"]
+
+
+def test_a_small_workload_is_not_drowned_by_a_large_one():
+    large = calls(18_000, 2000, workload="large")
+    found = changes(large + calls(100, 0), large + calls(50, 50))
+    assert {key for key, worse in found.items() if worse} == {("a", "suspect"), ("a", "max_tokens")}
