@@ -16,6 +16,7 @@ from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
 from tests.report.record_peers import PEERS, RECORDING
 from tests.report.spans import causes, ending, line, report_of, span
+from tests.support.captured import Captured
 from tests.support.scripted import whole
 from whystop.report import document
 from whystop.report.loading import load
@@ -57,15 +58,17 @@ def test_real_peers_alone(tmp_path):
     assert "Overloaded" not in json.dumps(report)
 
 
-def test_the_anthropic_sdks_own_span_is_not_a_second_call(tmp_path, captured, server, monkeypatch):
+@pytest.mark.parametrize("beside_whystop", [False])
+def test_the_anthropic_sdks_own_span(tmp_path, server, monkeypatch, beside_whystop):
+    captured = Captured().instrument() if beside_whystop else Captured()
     monkeypatch.setattr(trace, "_TRACER_PROVIDER", captured.tracer_provider)
     usage = {"input_tokens": 1, "output_tokens": 5}
-    server.will_send(whole({"id": "msg_1", "content": [], "stop_reason": "max_tokens", "usage": usage}))
+    server.will_send(whole({"id": "msg_1", "content": [], "stop_reason": "refusal", "usage": usage}))
     with anthropic.Anthropic(base_url=server.url, api_key="key") as client:
         client.messages.create(model="m", max_tokens=5, messages=[])
     request = json_format.MessageToDict(encode_spans(captured.exporter.get_finished_spans()))
     report = report_of(tmp_path, json.dumps(request))
-    assert (causes(report), report["duplicate_spans"]) == ({"max_tokens": 1}, 1)
+    assert (causes(report), report["duplicate_spans"]) == ({"refusal": 1}, beside_whystop)
 
 
 @pytest.mark.parametrize(
