@@ -21,6 +21,8 @@ class Patch(NamedTuple):
     wrapper: Wrapper
     optional: bool = False
     """Only some versions of the library have it."""
+    overrides_only: bool = False
+    """Leave a class that only inherits it."""
 
 
 def before(note: Callable[..., None]) -> Wrapper:
@@ -100,6 +102,8 @@ def _wrap(patch: Patch, module: ModuleType) -> None:
             faults.warn_once(
                 f"this version of {patch.module} has no {patch.name}, so calls to it go unobserved"
             )
+        return
+    if patch.overrides_only and attribute not in vars(owner):
         return
     enabled = partial(_wanted.__contains__, patch)
     if owner is module:

@@ -148,7 +148,7 @@ class _AsyncChunks(_Chunks):
 
     def __aiter__(self) -> "_AsyncChunks":
         try:
-            self._watch.take_up()
+            self._watch.take_up(in_loop=True)
         except Exception:
             faults.report("cancellation")
         return self
@@ -188,6 +188,11 @@ class _Body(wrapt.ObjectProxy):  # type: ignore[misc]
     def __init__(self, body: Any, watch: StreamWatch) -> None:
         super().__init__(body)
         self._self_watch = watch
+
+    # anthropic reads it for every chunk, and the proxy's own forwarding is slow.
+    @property
+    def stream_observer(self) -> Any:
+        return self.__wrapped__.stream_observer
 
     def __iter__(self) -> Any:
         return iter(self.__wrapped__)

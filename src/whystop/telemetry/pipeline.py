@@ -15,7 +15,7 @@ _MODULES = {
     "metrics": ("metrics", "metric_exporter"),
     "logs": (f"{PRIVATE_PREFIX}logs", f"{PRIVATE_PREFIX}log_exporter"),
 }
-_EXPORTERS = {"traces": "OTLPSpanExporter", "metrics": "OTLPMetricExporter", "logs": "OTLPLogExporter"}
+EXPORTERS = {"traces": "OTLPSpanExporter", "metrics": "OTLPMetricExporter", "logs": "OTLPLogExporter"}
 
 _disowned: list["Pipeline"] = []
 """Never freed: that would close connections that the parent is using."""
@@ -36,7 +36,7 @@ def rehearse(signal: str, endpoint: Endpoint) -> None:
     """Import all that building the pipeline needs, with no thread and no connection."""
     otlp = load(signal, endpoint)[2]
     if endpoint.protocol != GRPC:  # it imports its HTTP library when it is built
-        getattr(otlp, _EXPORTERS[signal])()
+        getattr(otlp, EXPORTERS[signal])()
 
 
 class Pipeline:
@@ -44,7 +44,7 @@ class Pipeline:
         sdk, export, otlp = load(signal, endpoint)
         self._lock = threading.Lock()
         self._closed = False
-        self._exporter = exporter = getattr(otlp, _EXPORTERS[signal])()
+        self._exporter = exporter = getattr(otlp, EXPORTERS[signal])()
         # Their own exit handlers would wait 30 s for a Collector that is down.
         if signal == "metrics":
             interval = None if os.environ.get("OTEL_METRIC_EXPORT_INTERVAL") else _METRIC_INTERVAL_MILLIS

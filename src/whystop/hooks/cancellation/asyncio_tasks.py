@@ -56,7 +56,7 @@ def _loop_is_torn_down(_: None, loop: Any) -> None:
             marks.mark(task, Source.SHUTDOWN.value, lambda: True)
         for stream in tuple(open_streams.streams):
             if stream.loop is not None and stream.loop() is loop:
-                stream.blame(Source.SHUTDOWN.value)
+                stream.loop_ends()
 
 
 PATCHES = tuple(

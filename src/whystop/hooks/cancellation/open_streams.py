@@ -37,6 +37,7 @@ class OpenStream:
     __slots__ = (
         "_blame",
         "_held_with",
+        "_looped",
         "_orphaned_ns",
         "_request",
         "_task",
@@ -61,6 +62,7 @@ class OpenStream:
         self._task: weakref.ref[Any] | None = None
         self._held_with: set[OpenStream] | None = None
         self._turn = 0
+        self._looped = False
         request = inbound.current.get()
         self._request = request if request is not None and request.ended_ns is None else None
         observation.on_settled = self._forget
@@ -70,7 +72,7 @@ class OpenStream:
         self.take_up()
         background.start()
 
-    def take_up(self) -> None:
+    def take_up(self, in_loop: bool = False) -> None:
         """The running task, if there is one, is this stream's consumer from now on."""
         task = marks.current_task()
         if task is None or self.over or not self.observation.telemetry.settings.cancellation_hooks:
@@ -83,12 +85,12 @@ class OpenStream:
             task.add_done_callback(_task_ended)
         held.add(self)
         self._held_with, self._task, self.loop = held, weakref.ref(task), weakref.ref(task.get_loop())
-        self._turn = next(_turns)
+        self._turn, self._looped = next(_turns), in_loop
         _latest_turn.set(self._turn)
 
     def blame(self, source: str) -> None:
-        """The first source since the last chunk stands, unless all that it says is `task_cancelled`."""
-        if self._blamed() in (None, _TASK_CANCELLED):
+        """The first source since the last chunk stands."""
+        if self._blamed() is None:
             self._blame = (source, time_ns())
 
     def suspected(self) -> str | None:
@@ -98,11 +100,18 @@ class OpenStream:
         return blamed
 
     def request_ended(self, source: str | None) -> None:
-        if source is not None:
-            self.blame(source)
+        if source is not None and self._blamed() in (None, _TASK_CANCELLED):
+            self._blame = (source, time_ns())
+        # Another task that is still at work may come back to it at any time.
         task = None if self._task is None else self._task()
         if task is None or task.done() or task is marks.current_task():
             self._orphaned_ns = time_ns()
+
+    def loop_ends(self) -> None:
+        """The event loop is about to close it. That is no news to a consumer who left it and returned."""
+        if self._looped and self._held_with is None and self._blamed() is None:
+            self._blame = (Source.ABANDONED.value, self.last_ns)
+        self.blame(Source.SHUTDOWN.value)
 
     def write_off(self, otherwise: Source = Source.ABANDONED) -> None:
         """Nobody reads it any more. It ended when it was blamed, or else at its last chunk."""
@@ -158,9 +167,9 @@ def _blame_task(task: Any, source: str, in_force: Callable[[], bool] | None, aft
 
 def _task_ended(task: Any) -> None:
     try:
-        held = _held_by.pop(task, ())
-        if held and task.cancelled():
-            for stream in tuple(held):
+        for stream in tuple(_held_by.pop(task, ())):
+            stream._held_with = None
+            if task.cancelled():
                 stream.blame(_TASK_CANCELLED)
     except Exception:
         faults.report("cancellation")
