@@ -1,23 +1,12 @@
-"""The page of `whystop report --html`, in real Chromium. Set CHROMIUM where it is not on the PATH."""
+"""The page of `whystop report --html`, in real Chromium."""
 
 import json
-import os
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
+from tests.browser.chromium import chromium
 from tests.report.spans import ending, line, span, traffic_lines, write
 from tests.support.programs import run_whystop
-
-NO_CALL_OUTS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 # The lowest contrast of any text against what lies behind it, as WCAG defines it.
 LOWEST_CONTRAST = """() => {
@@ -43,10 +32,8 @@ LOWEST_CONTRAST = """() => {
 
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "install Chromium, or set CHROMIUM to its path"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=NO_CALL_OUTS)
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

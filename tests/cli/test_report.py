@@ -3,15 +3,19 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from tests.report.spans import ending, line, span, traffic_lines, write
 from tests.support.programs import environment, run_whystop
 from whystop.cli.main import main
+
+DOCS = (Path(__file__).parents[2] / "docs" / "report.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -144,3 +148,27 @@ def test_a_terminal_shows_progress(tmp_path):
     os.close(screen)
     size = (tmp_path / "spans.gz").stat().st_size
     assert f"{size}/{size} bytes".encode() in shown
+
+
+def test_the_documented_example_is_real(report):
+    example = DOCS.split("```text\n")[1].split("```")[0]
+    assert example in report("bad.jsonl", "--baseline", "good.jsonl")
+
+
+def test_the_json_has_exactly_the_documented_fields(report, tmp_path):
+    documented, found = {}, {}
+    for row in DOCS.split("## The JSON format")[1].split("\n## ")[0].split("|---|---|\n")[1].splitlines():
+        owners, fields = (re.findall(r"`(\w+)`", cell) for cell in row.split("|")[1:3])
+        documented.update({owner: set(fields) for owner in owners or ["report"]})
+
+    def walk(name, value):
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict):
+                assert found.setdefault(name, set(item)) == set(item)
+                for key, inner in item.items():
+                    walk(key, inner)
+
+    write(tmp_path / "day.jsonl", *traffic_lines(500))
+    rules = ("--fail-on", "change,suspect")
+    walk("report", json.loads(report("day.jsonl", "--by", "service.version", "--json", *rules, status=1)))
+    assert found == documented

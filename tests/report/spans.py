@@ -2,11 +2,14 @@
 
 import json
 import random
+from functools import cache
 
+from whystop.diagnosis import diagnose
+from whystop.records import Generation, Interruption, Reply, Request
 from whystop.report import document
 from whystop.report.loading import load
 from whystop.telemetry.run_file import key_values
-from whystop.vocabulary import OUTCOME_OF, Cause
+from whystop.vocabulary import OUTCOME_OF, Api, Cause
 
 START_NS = 1_790_000_000 * 10**9
 _ids = random.Random(0)
@@ -68,11 +71,14 @@ _WORKLOADS = {
     "chat": ("large-2", 1024, 170, ("\nUser:", "###"), ("support/chat.py", 112, "chat.reply")),
     "extract": ("small-1", 128, 52, None, ("support/fields.py", 31, "fields.extract")),
 }
-_SUMMARIES = {
-    "max_tokens": "Cut at the limit of {limit} tokens; raise the limit or ask for a shorter answer.",
-    "cancelled": "It was cancelled before it ended.",
-    "error": "The call failed (503).",
-}
+
+
+@cache
+def _summary(cause, limit, source):
+    request = Request(Api.CHAT, "openai", "m", limit=limit)
+    if cause == "max_tokens":
+        return diagnose(request, Reply((Generation("length", Cause.MAX_TOKENS),)))[0].summary
+    return diagnose(request, Reply((Generation(),)), Interruption(Cause(cause), source))[0].summary
 
 
 def traffic(count, seed=1, seconds=5400, longer=1.7, longer_from=0.62):
@@ -100,8 +106,8 @@ def traffic(count, seed=1, seconds=5400, longer=1.7, longer_from=0.62):
             cause, tokens, findings = "max_tokens", limit, ["broken_json"] * (workload == "extract")
         elif stops and luck > 0.7:
             cause, more = "stop_sequence", {"whystop.stop.sequence": stops[0]}
-        if cause in _SUMMARIES:
-            more["whystop.summary"] = _SUMMARIES[cause].format(limit=limit)
+        if cause in ("max_tokens", "cancelled", "error"):
+            more["whystop.summary"] = _summary(cause, limit, more.get("whystop.cancellation.source"))
             more.update({"code.file.path": path, "code.line.number": number, "code.function.name": function})
         more.update(
             {

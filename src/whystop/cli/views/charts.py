@@ -1,5 +1,6 @@
 """The page's charts. They are plain boxes, so they fit any width while their text keeps its size."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -21,7 +22,7 @@ _LENGTH_KINDS = {
 }
 _SHADES = 4
 _TICKS = 5
-_TIME_STEPS = (1, 2, 4, 6, 10, 20)  # in buckets, of which there are about 120 at most
+_DAY = timedelta(days=1)
 _LIMITS_DRAWN = 2
 _FARTHEST_LIMIT = 3
 """In multiples of the longest reply. Farther, the replies would shrink to a sliver."""
@@ -54,10 +55,11 @@ def causes_over_time(report: Json) -> Html:
         counts = {cause_cell(entry).text: entry["count"] for entry in buckets.get(start, ())}
         parts = [(label, style, counts[label]) for label, style in classes.items() if label in counts]
         columns.append((_clock(start, width), parts))
-    step = next(step for step in _TIME_STEPS if len(starts) <= step * (_TICKS + 3))
+    steps = itertools.count(math.ceil(len(starts) / (_TICKS + 2)))
+    step = next(step for step in steps if _is_round(step * width))
     midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
     round_times = range(-((first - midnight) // width) % step, len(starts), step)
-    ticks = [(index / len(starts), columns[index][0]) for index in round_times]
+    ticks = [(index / len(starts), _clock(starts[index], step * width)) for index in round_times]
     return tag("figure", _plot(columns, ticks, "Causes over time"), _legend(classes.items()))
 
 
@@ -126,10 +128,17 @@ def _round_step(least: float) -> int:
     return next(int(unit * factor) for factor in (1, 2, 5, 10) if unit * factor >= least)
 
 
+def _is_round(interval: timedelta) -> bool:
+    """Whether it is whole days, or a whole number of some unit that divides the next unit up."""
+    units = (timedelta(milliseconds=1), timedelta(seconds=1), timedelta(minutes=1), timedelta(hours=1), _DAY)
+    fits = (not interval % unit and not above % interval for unit, above in itertools.pairwise(units))
+    return any(fits) or not interval % _DAY
+
+
 def _clock(moment: datetime, width: timedelta) -> str:
-    if width >= timedelta(days=1):
+    if width >= _DAY:
         return f"{moment:%Y-%m-%d}"
-    if width >= timedelta(minutes=30):
+    if width >= timedelta(hours=3):
         return f"{moment:%b %d, %H:%M}"
     if width >= timedelta(minutes=1):
         return f"{moment:%H:%M}"

@@ -3,7 +3,7 @@
 from whystop.cli.views.wording import Cell, Table, cause_cell, counted, percent, quoted, shown
 from whystop.report.document import Json
 
-_COLUMNS = ("Measure", ">Before", ">After", ">Change", ">95% interval", "")
+_LONGEST_HEADING = 10
 
 
 def verdicts(report: Json) -> list[Cell]:
@@ -35,22 +35,25 @@ def _check(check: Json) -> Cell:
 def _table(comparison: Json) -> Table:
     before, after = shown(comparison["before"]), shown(comparison["after"])
     measures, sizes = comparison["measures"], comparison["generations"]
+    sides = ("Baseline", "This run")
     if comparison["by"] is not None:
         title = f"{shown(comparison['by'])}: {after} against {before}"
+        sides = (before, after) if max(len(before), len(after)) <= _LONGEST_HEADING else ("From", "To")
     elif comparison["workload"] is None:
         title = "Against the baseline"
     else:
         title = f"Workload {shown(comparison['workload'])} against the baseline"
         measures = [measure for measure in measures if measure["changed"]]
-    caption = f"{sizes['before']:,} generations before, {sizes['after']:,} after. Shares change in points."
-    return Table(title, _COLUMNS, [_row(measure) for measure in measures], caption)
+    caption = f"{counted(sizes['after'], 'generation')} against {sizes['before']:,}. Shares change in points."
+    columns = ("Measure", *(f">{side}" for side in sides), ">Change", ">95% interval", "")
+    return Table(title, columns, [_row(measure) for measure in measures], caption)
 
 
 def _row(measure: Json) -> list[Cell]:
     tokens = measure["kind"] == "output_tokens"
     values = [measure[side]["value"] for side in ("before", "after")]
     scale = 1 if tokens else 100
-    change, low, high = (f"{measure['difference'][end] * scale:+,.1f}" for end in ("value", "low", "high"))
+    change, low, high = (_signed(measure["difference"][end] * scale) for end in ("value", "low", "high"))
     return [
         _name(measure),
         *(Cell(f"{value:,.1f}" if tokens else percent(value)) for value in values),
@@ -58,6 +61,10 @@ def _row(measure: Json) -> list[Cell]:
         Cell(f"{low} to {high}", "quiet"),
         _verdict(measure),
     ]
+
+
+def _signed(value: float) -> str:
+    return f"{value:+,.1f}" if round(value, 1) else "0.0"
 
 
 def _name(measure: Json) -> Cell:

@@ -12,7 +12,7 @@ from whystop.report.document import Json
 
 _MOST_ROWS = 400
 _MOST_PROBLEMS = 12
-_MOST_CHARTS = 12
+_MOST_CHARTS = 6
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy" '
@@ -83,7 +83,7 @@ def _table(table: Table) -> str:
     if not table.rows:
         return ""
     aligns = ["number" if column.startswith(">") else "" for column in table.columns]
-    names = (column.lstrip(">") for column in table.columns)
+    names = (column.removeprefix(">") for column in table.columns)
     head = tag("tr", [tag("th", name, class_=align) for name, align in zip(names, aligns, strict=True)])
     rows = [
         tag(

@@ -63,7 +63,7 @@ class Tables:
                 in_force = ", ".join(limits[:2]) + (", …" if limits[2:] else "")
                 lengths = group["output_tokens"]
                 about = "~" if lengths["estimated"] else ""
-                yield [Cell(in_force or "none"), Cell(f"{about}{lengths['median']:,}"), _needed(advice)]
+                yield [Cell(in_force or "unknown"), Cell(f"{about}{lengths['median']:,}"), _needed(advice)]
 
         caption = f"The limit needed keeps truncation under {TARGET:.0%}. Loops are left out."
         if any(group["advice"] and group["output_tokens"]["estimated"] for group in self._groups):
@@ -140,7 +140,7 @@ class Tables:
     ) -> Table:
         most_rows = most_rows or self._most_rows
         if len(rows) > most_rows:
-            caption = f"{len(rows) - most_rows:,} more are in `whystop report --json`. {caption}".strip()
+            caption = f"{len(rows) - most_rows:,} more are in whystop report --json. {caption}".strip()
         return Table(title, columns, rows[:most_rows], caption)
 
 

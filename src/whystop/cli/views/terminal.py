@@ -57,7 +57,7 @@ def _print_tables(tables: Iterable[Table], console: Console) -> None:
         for column in table.columns:
             numbers = column.startswith(">")
             grid.add_column(
-                Text(column.lstrip(">")),
+                Text(column.removeprefix(">")),
                 justify="right" if numbers else "left",
                 no_wrap=numbers,
                 overflow="fold",
