@@ -22,7 +22,7 @@ class CancelCriteria:
         if not isinstance(source, str) or not source:
             raise TypeError('cancel() takes a source, as in cancel(source="circuit_breaker")')
         if self.whystop_source is None:
-            self.whystop_source = str(source)
+            self.whystop_source = str.__str__(source)  # the value, where it is a member of a string enum
 
     def __call__(self, input_ids: Any, scores: Any = None, **kwargs: Any) -> Any:
         return input_ids.new_full(input_ids.shape[:1], self.whystop_source is not None, dtype=bool)

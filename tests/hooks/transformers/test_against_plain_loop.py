@@ -108,7 +108,10 @@ def test_greedy_batches_agree_with_a_plain_loop(rows):
 
         @torch.no_grad()
         def likeliest(tokens, model=loaded.model):
-            return int(model(torch.tensor([tokens]), use_cache=False).logits[0, -1].argmax())
+            ids = torch.tensor([tokens])
+            return int(
+                model(ids, attention_mask=torch.ones_like(ids), use_cache=False).logits[0, -1].argmax()
+            )
 
         expected = [case.decode(prompt, likeliest) for prompt in case.prompts]
         returned = case.generate(loaded)

@@ -62,13 +62,21 @@ class _Batch:
         self.unfinished -= 1
 
     def finish(self) -> Reply:
-        rows = tuple(row or Generation() for row in tuple(self.rows.values()))
+        # A manager reorders prompts to share their prefixes, but numbers them as they were given.
+        ordered = sorted(self.rows, key=_place)
+        rows = tuple(self.rows[request_id] or Generation() for request_id in ordered)
         counts = [row.tokens for row in rows if row.tokens is not None]
         return Reply(
             rows or (Generation(),),
             input_tokens=self._input_tokens or None,
             output_tokens=sum(counts) if counts else None,
         )
+
+
+def _place(request_id: str) -> tuple[int, str]:
+    """Sorts `req_9` before `req_10`, and a request's copies with it."""
+    name = str(request_id).partition("__child")[0]
+    return len(name), name
 
 
 _batch: ContextVar[_Batch | None] = ContextVar("whystop.generate_batch", default=None)

@@ -35,12 +35,17 @@ def with_cause(criteria: Iterable[Any], cause: Cause) -> list[Any]:
     return [criterion for criterion in criteria if built_in_cause(criterion) is cause]
 
 
+def show_in_tokens(criteria: Iterable[Any]) -> bool:
+    """Whether a row's tokens alone tell which of these ended it."""
+    return {built_in_cause(criterion) for criterion in criteria} <= {Cause.END_OF_TURN, Cause.MAX_TOKENS}
+
+
 def meaning_of(criterion: Any) -> Meaning:
     name = _name_of(criterion)
     declared = getattr(criterion, "whystop_cause", None)
     if isinstance(declared, Cause):
         source = getattr(criterion, "whystop_source", None)
-        return Meaning(declared, str(source) if isinstance(source, str) else None, name)
+        return Meaning(declared, str.__str__(source) if isinstance(source, str) else None, name)
     if name == "stop_if_cancelled" and from_serve(criterion):
         return Meaning(Cause.CANCELLED, Source.CALLER_DISCONNECT.value)
     cause = built_in_cause(criterion)

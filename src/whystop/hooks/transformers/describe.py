@@ -76,8 +76,8 @@ def token_ids(value: Any) -> frozenset[int]:
     return frozenset((int(value),) if isinstance(value, (int, float)) and value >= 0 else ())
 
 
-def input_tokens(inputs: Any, mask: Any) -> int | None:
+def input_tokens(inputs: Any, mask: Any) -> int:
     """The prompts' tokens without their padding. `inputs` are ids or embeddings."""
     if getattr(mask, "ndim", None) == 2:
         return int(mask.count_nonzero())
-    return int(inputs.shape[0] * inputs.shape[1]) if inputs.ndim > 1 else None
+    return int(inputs.shape[0] * inputs.shape[1])

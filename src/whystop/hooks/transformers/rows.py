@@ -7,6 +7,7 @@ from whystop import faults
 from whystop.hooks.transformers import criteria, text
 from whystop.hooks.transformers.criteria import Meaning
 from whystop.records import Generation, Output, Request
+from whystop.scan import scan_tokens
 from whystop.vocabulary import OUTCOME_OF, Cause, Outcome
 
 _FINISH_REASONS = {Outcome.COMPLETE: "stop", Outcome.TRUNCATED: "length"}
@@ -24,7 +25,6 @@ class Rules:
     context_full: int | None = None
     pads: bool = True
     """False where a row that has ended goes on with real tokens, until the whole batch has."""
-    skip_special: bool = False
 
     def unwatched(self, tokens: list[int]) -> Generation:
         """For a row that no criterion was asked about, which only an end token or the limit can end."""
@@ -69,12 +69,13 @@ class Rules:
         written = tokens if ran_on else tokens[:count]
         closed = bool(written) and (written[-1] in self.end_tokens or len(written) in self.forced_ends)
         only_stop = stops[0] if stopped and len(stops) == 1 and not self.request.stop_token_ids else None
+        said = written[:-1] if closed else written
         if self.tokenizer is None:
-            return only_stop, text.scan_tokens(written[:-1] if closed else written)
+            return only_stop, scan_tokens(said) if said else text.scan_text(self.request, "")
         match = text.match_stop(self.tokenizer, prompt + tokens[:count], stops) if stopped and stops else None
         if match is not None and not ran_on:
             # As from a server, the checks get the text up to the stop.
-            said = text.decode(self.tokenizer, written, self.skip_special)[: -match.tail]
+            decoded = text.decode(self.tokenizer, written)[: -match.tail]
         else:
-            said = text.decode(self.tokenizer, written[:-1] if closed else written, self.skip_special)
-        return match.stop if match else only_stop, text.scan_text(self.request, said)
+            decoded = text.decode(self.tokenizer, said)
+        return match.stop if match else only_stop, text.scan_text(self.request, decoded)

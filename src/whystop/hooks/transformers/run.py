@@ -7,7 +7,7 @@ from whystop.hooks.errors import interruption_of
 from whystop.hooks.transformers import criteria, describe, pipelines, text
 from whystop.hooks.transformers.rows import Rules
 from whystop.hooks.transformers.streamers import Relay
-from whystop.hooks.transformers.watch import Decoding, Watch
+from whystop.hooks.transformers.watch import Decoding, Watch, is_plain_list
 from whystop.records import Generation, Interruption, Reply
 from whystop.vocabulary import Cause, Source
 
@@ -31,7 +31,7 @@ class Run:
         self.decoding: Decoding | None = None
         self._pipeline = pipelines.running(model)
         self._tokenizer = text.tokenizer_among(kwargs.get("tokenizer"), self.streamer, self._pipeline)
-        self._custom = kwargs.get("custom_generate") is not None
+        self._from_repository = isinstance(kwargs.get("custom_generate"), str)
         self._two_stacks = bool(getattr(getattr(model, "config", None), "is_encoder_decoder", False))
         self._config: Any = None
         self._prompt_length = 0
@@ -57,7 +57,7 @@ class Run:
 
     def hands_over(self, kwargs: dict[str, Any]) -> bool:
         """Whether a nested `generate` is this same call, passed on by way of `custom_generate`."""
-        return self._watch is None and (self._custom or kwargs.get("custom_generate") is not None)
+        return self._watch is None and (self._from_repository or kwargs.get("custom_generate") is not None)
 
     def may_nest(self) -> bool:
         """Whether a nested `generate` is the application's own, as from a criterion that asks a judge."""
@@ -83,13 +83,12 @@ class Run:
 
     def watch(self, given: Any) -> Any:
         """The list of criteria to decode with. A list of a kind that we do not know is left as it is."""
-        if given is not self._criteria:
-            self._watch = None
-            if self._config is None or type(given).__name__ != "StoppingCriteriaList":
-                return given
-            self._watch = Watch()
-            self._criteria = self._watch.over(given)
-        self._note_criteria(given)  # on a second look too, since the model may have added to them
+        self._watch = None
+        if self._config is None or not is_plain_list(given):
+            return given
+        self._note_criteria(given)
+        self._watch = Watch()
+        self._criteria = self._watch.over(given)
         return self._criteria
 
     def decode(self, decoding: Decoding, input_ids: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -165,6 +164,8 @@ class Run:
         watch = self._watch
         if watch is None or getattr(sequences, "ndim", None) != 2:
             return ()
+        if not watch.lengths and not criteria.show_in_tokens(self._criteria):
+            return ()  # the loop may have asked them in a way that we did not see
         ends = watch.ends(sequences, self._prompts)
         if ends is None:
             return ()
@@ -177,8 +178,6 @@ class Run:
             self._context_full(),
             pads=self.decoding is not Decoding.ROWS
             or any(hasattr(criterion, "eos_token_id") for criterion in self._criteria),
-            # Such a model has no chat template to leak, and writes markers such as <s> as a matter of course.
-            skip_special=self._two_stacks,
         )
         back = min(text.reach(self.request.stops), start)
         generations = []
@@ -197,9 +196,10 @@ class Run:
         if not isinstance(error, Exception):
             return interruption
         try:
+            if type(error).__name__ == "_GenerationCancelled" and criteria.from_serve(error):
+                return Interruption(Cause.CANCELLED, Source.CALLER_DISCONNECT.value)
             if self._relay is not None and self._relay.raised:
-                source = Source.CALLER_DISCONNECT if criteria.from_serve(error) else Source.CONSUMER_ERROR
-                return Interruption(Cause.CANCELLED, source.value)
+                return Interruption(Cause.CANCELLED, Source.CONSUMER_ERROR.value)
             if self._had_no_room(error):
                 return interruption._replace(cause=Cause.PROMPT_TOO_LONG)
         except Exception:

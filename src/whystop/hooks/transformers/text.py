@@ -1,11 +1,16 @@
 """Turns a row's tokens into text, to name the stop that matched and to run the text checks."""
 
+import re
 from typing import Any, NamedTuple
 
 from whystop.records import Output, Request
 from whystop.scan import ChoiceScanner
 
-_BLOCK_CHARS = 4096
+# Markers of channels and tool calls. From a server they would be leaks; here parsing them is yet to come.
+_STRUCTURE = re.compile(
+    r"<\|(?:start|end|channel|message|constrain|call|python_tag|tool_calls?(?:_section)?_begin)\|>"
+    r"|<｜tool▁calls?▁begin｜>|\[TOOL_CALLS\]"
+)
 
 
 class Match(NamedTuple):
@@ -23,8 +28,8 @@ def tokenizer_among(*candidates: Any) -> Any:
     return None
 
 
-def decode(tokenizer: Any, tokens: list[int], skip_special: bool = False) -> str:
-    text: str = tokenizer.decode(tokens, skip_special_tokens=skip_special, clean_up_tokenization_spaces=False)
+def decode(tokenizer: Any, tokens: list[int]) -> str:
+    text: str = tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)
     return text
 
 
@@ -52,10 +57,5 @@ def match_stop(tokenizer: Any, tokens: list[int], stops: tuple[str, ...]) -> Mat
 
 def scan_text(request: Request, text: str) -> Output:
     scanner = ChoiceScanner(request)
-    for start in range(0, len(text), _BLOCK_CHARS):
-        scanner.text(text[start : start + _BLOCK_CHARS])
+    scanner.text(_STRUCTURE.sub(" ", text))
     return scanner.finish()
-
-
-def scan_tokens(tokens: list[int]) -> Output:
-    return Output()

@@ -159,6 +159,11 @@ class _Tape:
             self._loose.clear()
 
 
+def is_plain_list(criteria: Any) -> bool:
+    """False for a list of some other class, which may combine its criteria in its own way."""
+    return type(criteria) in _watched_list().__mro__[:2]
+
+
 def _ask(criterion: Any, said: list[Any], *args: Any, **kwargs: Any) -> Any:
     answer = criterion(*args, **kwargs)
     said.append(answer)
