@@ -68,7 +68,7 @@ def test_every_section_is_there(show, day):
         "Causes over time",
         "Output length against the limit",
         "Suspect endings",
-        "Causes",
+        "Causes for shop",
         "Token limits",
         "Findings",
         "Stops",

@@ -41,7 +41,9 @@ def test_every_section_with_the_most_important_first(report, tmp_path):
     write(tmp_path / "day.jsonl", *traffic_lines(1500))
     text, data = report("day.jsonl"), json.loads(report("day.jsonl", "--json"))
     titles = [each for each in text.splitlines()[1:] if each and not each.startswith(" ")]
-    expected = "Suspect endings, Causes, Token limits, Findings, Stops, Cancellations, Worst call sites"
+    expected = (
+        "Suspect endings, Causes for shop, Token limits, Findings, Stops, Cancellations, Worst call sites"
+    )
     assert ", ".join(titles) == expected
     assert text.startswith(f"1,500 generations, {data['suspect']} suspect")
     assert rows(text)[4] == f"{data['problems'][0]['count']} truncated: max_tokens"

@@ -58,7 +58,8 @@ def test_table_summary_and_call_site_go_to_stderr(tmp_path, server):
     done = run_app(tmp_path, server, source, "--out", "spans.jsonl", stdin="typed\n", status=3)
     assert done.stdout == "typed\n"
     assert "whystop: 3 generations, 2 suspect (66.7%): 2 truncated." in done.stderr
-    assert ["[red]m", "digest", "truncated:", "max_tokens", "2", "66.7%"] in words(done.stderr)
+    assert "Causes for [red]m\n" in done.stderr
+    assert ["digest", "truncated:", "max_tokens", "2", "66.7%"] in words(done.stderr)
     assert ["complete:", "end_of_turn", "1", "33.3%"] in words(done.stderr)
     assert done.stderr.count("limit of 3 tokens") == 1
     assert "at app.py:6 in ask" in done.stderr

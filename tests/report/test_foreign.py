@@ -58,7 +58,7 @@ def test_real_peers_alone(tmp_path):
     assert "Overloaded" not in json.dumps(report)
 
 
-@pytest.mark.parametrize("beside_whystop", [False])
+@pytest.mark.parametrize("beside_whystop", [False, True])
 def test_the_anthropic_sdks_own_span(tmp_path, server, monkeypatch, beside_whystop):
     captured = Captured().instrument() if beside_whystop else Captured()
     monkeypatch.setattr(trace, "_TRACER_PROVIDER", captured.tracer_provider)

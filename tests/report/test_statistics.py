@@ -106,15 +106,22 @@ def population(chance, size, cut=0.1):
     ]
 
 
-@pytest.mark.parametrize(("size", "resampled"), [(10, 10), (100, 100), (500, 500), (1000, 30)])
-@pytest.mark.parametrize("independent", [False, True], ids=["against its resample", "two resamples"])
-def test_false_alarms_stay_under_two_percent(size, resampled, independent):
-    chance, trials, alarms = random.Random(size), 300, 0
+def false_alarm_rate(size, resampled, independent, trials):
+    chance, alarms = random.Random(size), 0
     calls = population(chance, size)
     for _ in range(trials):
         before = chance.choices(calls, k=size) if independent else calls
         alarms += bool(changes(before, chance.choices(calls, k=resampled)))
-    assert alarms / trials < 0.02
+    return alarms / trials
+
+
+SIZES = [(10, 10), (100, 100), (500, 500), (1000, 30)]
+
+
+@pytest.mark.parametrize(("size", "resampled"), SIZES)
+@pytest.mark.parametrize("independent", [False, True], ids=["against its resample", "two resamples"])
+def test_false_alarms_stay_under_two_percent(size, resampled, independent):
+    assert false_alarm_rate(size, resampled, independent, trials=300) < 0.02
 
 
 def test_a_real_rise_is_caught():

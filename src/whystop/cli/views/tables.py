@@ -50,8 +50,12 @@ class Tables:
                 share = Cell(percent(entry["share"]), entry["outcome"], bar=entry["share"])
                 yield [cause_cell(entry), number(entry["count"]), share]
 
-        dimensions = [name for name in DIMENSIONS if name != "service" or name in self._varying]
-        return self._by_group("Causes", ("Ending", ">Count", ">Share"), rows, dimensions=dimensions)
+        # What all groups share is said once, which leaves room for the rest in 80 columns.
+        dimensions = [name for name in DIMENSIONS if name == "workload" or name in self._varying]
+        shared = [group[name] for group in self._groups[:1] for name in DIMENSIONS if name not in dimensions]
+        named = " · ".join(shown(value) for value in shared if not value.startswith("unknown_service"))
+        title = f"Causes for {named}" if named else "Causes"
+        return self._by_group(title, ("Ending", ">Count", ">Share"), rows, dimensions=dimensions)
 
     def name_of(self, group: Json) -> str:
         return " · ".join(shown(group[name]) for name in self._varying or DIMENSIONS[1:])
@@ -60,7 +64,7 @@ class Tables:
         def rows(group: Json) -> Iterable[list[Cell]]:
             if advice := group["advice"]:
                 limits = [f"{entry['limit']:,}" for entry in group["limits"]]
-                in_force = ", ".join(limits[:2]) + (", …" if limits[2:] else "")
+                in_force = " / ".join(limits[:2]) + (" / …" if limits[2:] else "")
                 lengths = group["output_tokens"]
                 about = "~" if lengths["estimated"] else ""
                 yield [Cell(in_force or "unknown"), Cell(f"{about}{lengths['median']:,}"), _needed(advice)]

@@ -30,7 +30,7 @@ def print_short(report: Json, console: Console) -> None:
     tables = Tables(report, _MOST_ROWS, _MOST_PROBLEMS_OF_A_RUN)
     console.print(f"\nwhystop: {headline(report)}", style="bold")
     print_remarks(report, console)
-    _print_tables([tables.causes()._replace(title=""), tables.problems(traces=False)], console)
+    _print_tables([tables.causes(), tables.problems(traces=False)], console)
 
 
 def print_whole(report: Json, console: Console) -> None:
