@@ -89,3 +89,23 @@ def test_a_workload_with_ever_new_limits_crowds_out_no_other(captured, server):
         point.attributes["whystop.token.limit"] for point in captured.points("whystop.request.settings")
     ]
     assert limits == [*map(str, range(100, 110)), "other", "64"]
+
+
+def test_a_new_model_workload_and_stop_on_every_call_stay_under_the_caps(monkeypatch, server):
+    monkeypatch.setenv("WHYSTOP_MAX_LABEL_VALUES", "20")
+    monkeypatch.setenv("WHYSTOP_MAX_SERIES", "30")
+    captured, calls = Captured().instrument(), 300
+    for number in range(calls):
+        # Old names in new pairs too, which no cap on one label's values would catch.
+        model, name = (number, number) if number % 2 else (number % 19, number % 17)
+        with whystop.workload(f"w{name}"):
+            reply = {**completion(f"Done. <{number}>", tokens=95), "model": f"served{number}"}
+            ask(server, reply, model=f"m{model}", stop=[f"<{number}>"], max_tokens=96 + number % 5)
+    assert captured.counts() == {"stop_sequence": calls}
+    for metric in captured.reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics:
+        labels = [point.attributes for point in metric.data.data_points]
+        assert len([each for each in labels if each.get("gen_ai.request.model") != "other"]) <= 30, (
+            metric.name
+        )
+        assert len(labels) <= 32, metric.name
+        assert len({each.get("whystop.workload") for each in labels} - {"other"}) <= 20, metric.name

@@ -50,9 +50,10 @@ class Telemetry:
         interruption: Interruption | None,
         end_ns: int,
     ) -> None:
-        lead = endings[0] if len(endings) == 1 else min(endings, key=_rank)
-        error_type = spans.error_type(lead, reply, interruption)
+        error_type = None
         try:
+            lead = endings[0] if len(endings) == 1 else min(endings, key=_rank)
+            error_type = spans.error_type(lead, reply, interruption)
             if self._run_file is not None or call.span.is_recording():
                 attributes = spans.closing(call, reply, endings, lead, error_type, self.settings.export_stops)
                 if self._run_file is not None:
