@@ -9,14 +9,13 @@ from importlib.util import find_spec
 from logging.handlers import BufferingHandler
 from typing import NamedTuple
 
-from whystop import activation, faults, hooks, peers, settings
+from whystop import activation, encodings, faults, hooks, peers, settings
 from whystop.hooks import patcher
 from whystop.telemetry import pipeline
 from whystop.telemetry.endpoints import SIGNALS, Endpoint, endpoint
 
 # Transformers loads its modules lazily, so the one that generates is named.
 _LIBRARIES = {"openai": "openai", "anthropic": "anthropic", "transformers": "transformers.generation.utils"}
-_EXPORTERS = {"traces": "OTLPSpanExporter", "metrics": "OTLPMetricExporter", "logs": "OTLPLogExporter"}
 _ANSWER_SECONDS = 5
 
 
@@ -35,7 +34,7 @@ def examine() -> list[Line]:
     logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
     chosen = settings.read()
     hooks.install(chosen, on_library=lambda: None)
-    lines = [_switch(chosen), *map(_library, _LIBRARIES), *_destinations(), _peers()]
+    lines = [_switch(chosen), *map(_library, _LIBRARIES), *_destinations(), _encodings(), _peers()]
     return lines + [
         Line("warning", record.getMessage().removeprefix("whystop: "), True) for record in warnings.buffer
     ]
@@ -86,7 +85,7 @@ def _trouble_with(signal: str, target: Endpoint) -> str | None:
 
     def export_nothing() -> None:
         try:
-            results.append(getattr(otlp, _EXPORTERS[signal])(timeout=3).export(nothing).name)
+            results.append(getattr(otlp, pipeline.EXPORTERS[signal])(timeout=3).export(nothing).name)
         except Exception as error:
             results.append(type(error).__name__)
 
@@ -101,6 +100,15 @@ def _trouble_with(signal: str, target: Endpoint) -> str | None:
     except OSError as error:
         return f"cannot be reached ({error.strerror or error})"
     return "listens but took no export: check the protocol, the path, TLS and the headers"
+
+
+def _encodings() -> Line:
+    found = ", ".join(encodings.on_disk())
+    if found:
+        return Line("encodings", f"on disk: {found}")
+    return Line(
+        "encodings", "none on disk, so estimates count chunks; `whystop doctor --download` fetches them"
+    )
 
 
 def _peers() -> Line:
