@@ -1,0 +1,1 @@
+- targets: ["collector:8889"]

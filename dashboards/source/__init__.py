@@ -1,0 +1,1 @@
+"""The code behind the JSON files beside it. `make generate` writes them."""

@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# Builds one pinned tool into $STACK_CACHE/bin, unless that build is already there.
+#   stack/build.sh prometheus alertmanager jaeger otelcol replay promtool-2.42 docker-compose grafana-schema
+set -euo pipefail
+
+PROMETHEUS=v0.316.0 # Prometheus 3.16.0
+ALERTMANAGER=v0.35.0
+JAEGER=v1.75.0 # Jaeger 2.12.0
+COLLECTOR_BUILDER=v0.165.0
+DOCKER_COMPOSE=5.5.1
+GRAFANA_SCHEMA=13.2.3
+SCHEMA_GENERATOR=2.4.0
+
+here=$(cd "$(dirname "$0")" && pwd)
+bin=${STACK_CACHE:?}/bin
+export CGO_ENABLED=0 GOFLAGS=-mod=mod GOWORK=off
+
+module() {
+    go mod init build
+    go get -tool "$@"
+}
+
+compile() {
+    go build -ldflags='-s -w' -o "$bin/" "$@"
+}
+
+build_prometheus() {
+    module github.com/prometheus/prometheus/cmd/{prometheus,promtool}@$PROMETHEUS
+    compile tool
+}
+
+build_replay() {
+    module github.com/prometheus/prometheus/cmd/{prometheus,promtool}@$PROMETHEUS
+    cp -R "$here/replay" .
+    compile ./replay
+}
+
+build_alertmanager() {
+    # The module lacks the web page that it embeds, so build from a copy with a placeholder.
+    module github.com/prometheus/alertmanager/cmd/alertmanager@$ALERTMANAGER
+    cp -R "$(go list -m -f '{{.Dir}}' github.com/prometheus/alertmanager)" source
+    chmod -R u+w source
+    mkdir -p source/ui/app/dist/elm
+    echo 'This build has no web page. See /api/v2/alerts.' | gzip >source/ui/app/dist/elm/index.html.gz
+    go mod edit -replace github.com/prometheus/alertmanager=./source
+    compile tool
+}
+
+build_jaeger() {
+    module github.com/jaegertracing/jaeger/cmd/jaeger@$JAEGER
+    compile tool
+}
+
+build_otelcol() {
+    module go.opentelemetry.io/collector/cmd/builder@$COLLECTOR_BUILDER
+    go tool builder --config "$here/otelcol.yaml"
+    mv otelcol/otelcol "$bin/"
+}
+
+build_promtool-2.42() {
+    # Debian 12's package, unpacked and not installed. Private lists need no root.
+    mkdir -p lists/partial cache
+    local apt=(apt-get -qq -o "Dir::State::lists=$PWD/lists" -o "Dir::Cache=$PWD/cache")
+    "${apt[@]}" update
+    "${apt[@]}" download 'prometheus=2.42.*'
+    dpkg-deb --extract prometheus_*.deb .
+    mv usr/bin/promtool "$bin/promtool-2.42"
+}
+
+build_docker-compose() {
+    micromamba create --quiet --yes --prefix "$PWD/env" --channel conda-forge docker-compose=$DOCKER_COMPOSE
+    cp -L "$(find env -name docker-compose ! -type d | head -n 1)" "$bin/"
+}
+
+build_grafana-schema() {
+    npm install --silent --ignore-scripts --prefix . \
+        @grafana/schema@$GRAFANA_SCHEMA ts-json-schema-generator@$SCHEMA_GENERATOR
+    cp "$here/grafana-schema.ts" .
+    npx ts-json-schema-generator --no-type-check --expose none --type Checked \
+        --path grafana-schema.ts --out "$bin/grafana-schema"
+}
+
+recipe() {
+    declare -f "build_$1" compile
+    case $1 in
+        prometheus) echo $PROMETHEUS ;;
+        replay) echo $PROMETHEUS && cat "$here"/replay/*.go ;;
+        alertmanager) echo $ALERTMANAGER ;;
+        jaeger) echo $JAEGER ;;
+        otelcol) echo $COLLECTOR_BUILDER && cat "$here/otelcol.yaml" ;;
+        docker-compose) echo $DOCKER_COMPOSE ;;
+        grafana-schema) echo $GRAFANA_SCHEMA $SCHEMA_GENERATOR && cat "$here/grafana-schema.ts" ;;
+    esac
+}
+
+mkdir -p "$bin"
+for tool in "$@"; do
+    stamp=$bin/.$tool wanted=$(recipe "$tool" | cksum)
+    [[ -e $bin/$tool && -e $stamp && $(<"$stamp") == "$wanted" ]] && continue
+    echo "Building $tool, once. The first build of a back end takes minutes." >&2
+    work=$(mktemp -d "$STACK_CACHE/$tool.XXXXXX")
+    trap 'echo "Building $tool failed:" >&2; tail -n 40 "$work/log" >&2; rm -rf "$work"' EXIT
+    (cd "$work"; "build_$tool") >"$work/log" 2>&1
+    trap - EXIT
+    rm -rf "$work"
+    echo "$wanted" >"$stamp"
+done
