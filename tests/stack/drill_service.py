@@ -1,0 +1,24 @@
+"""An application that knows nothing of whystop. After a few calls it takes on the change in its argument."""
+
+import itertools
+import json
+import sys
+import time
+
+import openai
+
+settings, change = map(json.loads, sys.argv[1:])
+client = openai.OpenAI(api_key="none", max_retries=0)
+for number in itertools.count():
+    question = "hang" if number == 5 else "essay" if number % 50 == 49 else "summary"
+    try:
+        reply = client.chat.completions.create(
+            messages=[{"role": "user", "content": question}],
+            timeout=0.5 if question == "hang" else 60,
+            **(settings if number < 8 else settings | change),
+        )
+        if settings.get("stream"):
+            list(reply)
+    except openai.APIError:
+        pass
+    time.sleep(0.5)

@@ -1,0 +1,102 @@
+"""The shipped routes, inhibitions and receivers, in the real Alertmanager."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from stack.paths import CONFIG
+from tests.stack.queries import get, post, until
+from tests.support.scripted import ScriptedServer, whole
+
+ANNOTATIONS = {
+    "summary": "shop <!channel>: replies are being truncated",
+    "description": "25% now, usually 2%.",
+    "settings": 'Now: limit 64, stops ["<|end|>", "&"].',
+    "dashboard_url": "http://localhost:3000/d/whystop-service?var-job=shop&var-model=m",
+    "traces_url": "http://localhost:16686/search?service=shop",
+    "runbook_url": "http://localhost:9090/user/WhystopTruncationSpike.md",
+}
+
+
+def alert(name, job="shop", severity="page", model="m", workload="default"):
+    labels = {"job": job, "gen_ai_request_model": model, "whystop_workload": workload}
+    labels = {"alertname": f"Whystop{name}", "severity": severity, **labels}
+    return {"labels": {name: value for name, value in labels.items() if value}, "annotations": ANNOTATIONS}
+
+
+def test_the_alert_that_says_most_inhibits_the_other_symptoms(backends):
+    heard = [
+        alert("FleetTruncation", job=None, model="shared", workload=None),
+        alert("TruncationSpike"),
+        alert("TruncationChronic", severity="ticket"),
+        alert("OutputCollapse", workload="another"),
+        alert("StopSequenceAnomaly", job="stops"),
+        alert("StreamsCut", job="cut"),
+        alert("StopSequenceShift", job="alone", severity="ticket", model=None),
+        alert("CollectorDown", job="whystop", model=None, workload=None),
+    ]
+    inhibited = [
+        *(alert("TruncationSpike", job=job, model="shared") for job in "abc"),
+        alert("OutputCollapse", job="a", model="shared"),
+        alert("RepetitionLoops"),
+        alert("HeadroomLow", severity="ticket"),
+        alert("OutputCollapse", job="stops"),
+        alert("StopSequenceShift", job="stops"),
+        alert("StopSequenceShift", job="stops", severity="ticket", model=None),
+        alert("OutputCollapse", job="cut"),
+        alert("TelemetryStopped", severity="ticket", model=None, workload=None),
+    ]
+    backends.start("alertmanager")
+    url = f"{backends.url('ALERTMANAGER_PORT')}/api/v2/alerts"
+    post(url, heard + inhibited)
+
+    def settled():
+        active = [one["labels"] for one in get(url, inhibited="false")]
+        assert sorted(map(sorted, map(dict.items, active))) == sorted(
+            sorted(one["labels"].items()) for one in heard
+        )
+        return True
+
+    until(settled, 30)
+    assert len(get(url)) == len(heard + inhibited)
+
+
+@pytest.fixture
+def deliver(backends, tmp_path):
+    """Chooses a receiver as a user does, and returns what it sends. Only its address and the wait differ."""
+
+    def to(receiver, secret):
+        with ScriptedServer(whole({"ok": True})) as server:
+            config = yaml.safe_load((CONFIG / "alertmanager.yaml").read_text())
+            config["global"] = {"pagerduty_url": server.url}
+            config["route"]["routes"][0].update(receiver=receiver, group_wait="0s")
+            backends.alertmanager_config = tmp_path / "alertmanager.yaml"
+            backends.alertmanager_config.write_text(yaml.safe_dump(config))
+            shutil.copy(CONFIG / "notifications.tmpl", tmp_path)
+            (tmp_path / "secrets").mkdir()
+            (tmp_path / "secrets" / secret).write_text(f"{server.url}\n")
+            backends.start("alertmanager")
+            post(f"{backends.url('ALERTMANAGER_PORT')}/api/v2/alerts", [alert("TruncationSpike")])
+            return json.loads(until(lambda: server.received, 30)[0].body)
+
+    return to
+
+
+def test_slack_gets_the_links_and_users_text_stays_text(deliver):
+    [message] = deliver("slack", "slack_url")["attachments"]
+    assert message["title"] == "shop &lt;!channel&gt;: replies are being truncated"
+    assert message["text"].strip().splitlines() == [
+        "25% now, usually 2%.",
+        'Now: limit 64, stops ["&lt;|end|&gt;", "&amp;"].',
+        "<{dashboard_url}|Dashboard> · <{traces_url}|Traces> · <{runbook_url}|Runbook>".format(**ANNOTATIONS),
+    ]
+
+
+def test_pagerduty_gets_the_summary_details_and_links(deliver):
+    event = deliver("pagerduty", "pagerduty_key")
+    assert event["payload"]["summary"] == ANNOTATIONS["summary"]
+    assert ANNOTATIONS["settings"] in event["payload"]["custom_details"]["firing"]
+    links = [ANNOTATIONS[f"{name}_url"] for name in ("dashboard", "traces", "runbook")]
+    assert [link["href"] for link in event["links"]] == links

@@ -1,0 +1,171 @@
+"""The shipped Collector, between real senders and the real Jaeger and Prometheus."""
+
+from collections import Counter
+
+import pytest
+
+from stack.backends import Backends, free_ports
+from tests.stack.otlp_json import CLIENT, SERVER, send, span
+from tests.stack.queries import post, prometheus, search, until, values
+from tests.stack.traffic import Phase, story
+from tests.support.otlp import Receiver
+from tests.support.programs import run_python
+from tests.support.scripted import ScriptedServer, completion, whole
+
+GRPC = {"rpc.system": "grpc", "server.address": "search"}
+NEWER = {"rpc.system.name": "grpc", "peer.service": "search"}
+RPCS = [
+    (CLIENT, {**GRPC, "rpc.grpc.status_code": 4}, "deadline"),
+    (CLIENT, {**GRPC, "rpc.grpc.status_code": 1}, "task_cancelled"),
+    (CLIENT, {**NEWER, "rpc.response.status_code": "DEADLINE_EXCEEDED"}, "deadline"),
+    (CLIENT, {**GRPC, "rpc.connect_rpc.error_code": "canceled"}, "task_cancelled"),
+    (SERVER, {**GRPC, "rpc.status_code": "CANCELLED"}, "caller_disconnect"),
+    (CLIENT, {**GRPC, "rpc.grpc.status_code": 1, "whystop.cancellation.source": "breaker"}, "breaker"),
+    (CLIENT, {**GRPC, "rpc.grpc.status_code": 0}, None),
+    (CLIENT, {**GRPC, "rpc.grpc.status_code": 14}, None),
+    (CLIENT, GRPC, None),
+]
+
+CHAT = {"gen_ai.operation.name": "chat", "gen_ai.system": "openai", "gen_ai.request.model": "m"}
+REASONS = "gen_ai.response.finish_reasons"
+GENERATIONS = [
+    ({**CHAT, REASONS: ["stop"]}, "complete", "end_of_turn"),
+    ({**CHAT, REASONS: ["stop"], "gen_ai.request.stop_sequences": ["\n"]}, "complete", "end_or_stop"),
+    ({**CHAT, REASONS: ["stop_sequence"]}, "complete", "stop_sequence"),
+    ({**CHAT, REASONS: ["tool-calls"]}, "complete", "tool_call"),
+    ({**CHAT, REASONS: ["stop", "length"]}, "truncated", "max_tokens"),
+    ({**CHAT, REASONS: "MAX_TOKENS"}, "truncated", "max_tokens"),
+    ({**CHAT, REASONS: ["length"], "error.type": "LengthFinishReasonError"}, "truncated", "max_tokens"),
+    ({"gen_ai.completion.0.finish_reason": "length"}, "truncated", "max_tokens"),
+    ({"llm.finish_reason": "length", "llm.model_name": "m"}, "truncated", "max_tokens"),
+    ({**CHAT, "anthropic.message.stop_reason": "refusal"}, "filtered", "refusal"),
+    ({**CHAT, REASONS: ["model_length"]}, "truncated", "context_window"),
+    ({**CHAT, REASONS: ["length", "content_filter"]}, "filtered", "content_filter"),
+    ({**CHAT, REASONS: ["pause_turn"]}, "pending", "paused"),
+    ({**CHAT, "error.type": "APITimeoutError"}, "cancelled", "cancelled"),
+    ({**CHAT, "error.type": "500"}, "failed", "error"),
+    ({**CHAT, REASONS: ["novel"]}, "unknown", "unknown"),
+    (CHAT, "unknown", "unknown"),
+    ({"gen_ai.operation.name": "invoke_agent", REASONS: ["length"]}, None, None),
+    ({"gen_ai.operation.name": "embeddings"}, None, None),
+    ({"http.request.method": "GET"}, None, None),
+]
+WORKER = """
+    import openai
+    client = openai.OpenAI(api_key="none")
+    for _ in range(20):
+        client.chat.completions.create(model="m", messages=[], max_tokens=3)
+"""
+WORKERS = 3
+
+
+@pytest.fixture(scope="module")
+def fed(tmp_path_factory):
+    """A stack that has been sent everything at once, so that the tests share one wait for the rules."""
+    with Backends(tmp_path_factory.mktemp("collector"), free_ports()) as backends:
+        backends.start("jaeger", "otelcol", "prometheus")
+        send(backends, "gateway", [span(str(n), plain, kind) for n, (kind, plain, _) in enumerate(RPCS)])
+        for pod in "ab":
+            calls = [
+                span(str(n), plain, error="error.type" in plain) for n, (plain, *_) in enumerate(GENERATIONS)
+            ]
+            send(backends, "node", calls, **{"service.instance.id": pod, "service.version": "7"})
+        with ScriptedServer(whole(completion(reason="length"))) as server:
+            for _ in range(WORKERS):
+                run_python(
+                    WORKER,
+                    WHYSTOP_ENABLED=1,
+                    OPENAI_BASE_URL=server.url,
+                    OTEL_SERVICE_NAME="worker",
+                    OTEL_RESOURCE_ATTRIBUTES="service.version=2",
+                    OTEL_EXPORTER_OTLP_ENDPOINT=backends.url("COLLECTOR_HTTP_PORT"),
+                )
+        yield backends
+
+
+def comes_to(expected, backends, query, *labels):
+    def check():
+        assert values(backends, query, *labels) == expected
+        return True
+
+    until(check, 180)
+
+
+def stored(backends, service, count):
+    return until(lambda: len(found := search(backends, service=service)) >= count and found)
+
+
+def test_cancelled_rpcs_are_marked_and_counted_by_edge(fed):
+    marked = {int(one["name"]): one for one in stored(fed, "gateway", len(RPCS))}
+    for number, (*_, source) in enumerate(RPCS):
+        assert marked[number].get("whystop.cancellation.source") == source
+        assert marked[number].get("whystop.suspect", False) == (source is not None)
+    edges = {
+        ("SPAN_KIND_CLIENT", "search", "deadline"): 2,
+        ("SPAN_KIND_CLIENT", "search", "task_cancelled"): 2,
+        ("SPAN_KIND_CLIENT", "search", "breaker"): 1,
+        ("SPAN_KIND_SERVER", "unknown", "caller_disconnect"): 1,
+    }
+    edge = "span_kind", "whystop_rpc_peer"
+    comes_to(
+        edges, fed, 'whystop_rpc_cancellations_total{job="gateway"}', *edge, "whystop_cancellation_source"
+    )
+    calls = {("SPAN_KIND_CLIENT", "search"): 8, ("SPAN_KIND_SERVER", "unknown"): 1}
+    comes_to(calls, fed, 'whystop_rpc_calls_total{job="gateway"}', *edge)
+
+
+def test_other_instrumentations_spans_get_an_outcome_and_are_counted(fed):
+    marked = {int(one["name"]): one for one in stored(fed, "node", 2 * len(GENERATIONS))}
+    for number, (_, outcome, cause) in enumerate(GENERATIONS):
+        assert (marked[number].get("whystop.outcome"), marked[number].get("whystop.cause")) == (
+            outcome,
+            cause,
+        )
+        assert marked[number].get("whystop.suspect", False) == (outcome not in ("complete", "pending", None))
+    counts = Counter(("node", "7", cause) for *_, cause in GENERATIONS * 2 if cause)
+    by = "job", "service_version", "whystop_cause"
+    comes_to(counts, fed, f"sum by ({', '.join(by)}) (whystop_derived_generations_total)", *by)
+
+
+def test_workers_that_end_before_their_first_scrape_are_counted_in_full(fed):
+    counted = 'sum_over_time(whystop:generations:1m{job="worker"}[1h])'
+    comes_to({("truncated", "2"): 20 * WORKERS}, fed, counted, "whystop_outcome", "service_version")
+    assert not any(values(fed, 'increase(whystop_generations_total{job="worker"}[1h])', "instance").values())
+
+
+def test_the_made_up_series_of_the_rule_tests_have_the_real_names_and_labels(fed):
+    real = until(lambda: prometheus(fed, "series", **{"match[]": '{job="worker"}'}))
+    for labels in map(dict, story("any", Phase(1, lengths={5: 1}))):
+        alike = [
+            one for one in real if (one["__name__"], one.get("le")) == (labels["__name__"], labels.get("le"))
+        ]
+        assert alike, labels
+        assert labels.keys() <= alike[0].keys()
+
+
+def test_logs_go_to_a_file(fed):
+    until(lambda: "max_tokens" in (fed.directory / "otelcol" / "logs.jsonl").read_text())
+
+
+def test_logs_go_to_an_endpoint_of_ones_choice(tmp_path):
+    with Receiver() as receiver, Backends(tmp_path, free_ports(), ["logs-otlp"]) as backends:
+        backends.variables["LOGS_ENDPOINT"] = receiver.variables()["OTEL_EXPORTER_OTLP_ENDPOINT"]
+        backends.start("otelcol")
+        record = {"body": {"stringValue": "cut short"}}
+        post(
+            f"{backends.url('COLLECTOR_HTTP_PORT')}/v1/logs",
+            {"resourceLogs": [{"scopeLogs": [{"logRecords": [record]}]}]},
+        )
+        until(lambda: "cut short" in str(receiver.requests["logs"]))
+
+
+def test_spans_survive_jaeger_being_down_and_the_collector_being_killed(backends):
+    backends.start("otelcol")
+    send(backends, "patient", [span("before") for _ in range(50)])
+    backends.stop("otelcol")
+    backends.start("otelcol")
+    send(backends, "patient", [span("between") for _ in range(50)])
+    backends.running["otelcol"].kill()
+    backends.stop("otelcol")
+    backends.start("otelcol", "jaeger")
+    assert Counter(one["name"] for one in stored(backends, "patient", 100)) == {"before": 50, "between": 50}

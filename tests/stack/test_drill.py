@@ -1,0 +1,111 @@
+"""From three incidents to three pages. drill.py stages them."""
+
+import json
+import re
+import time
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from stack.backends import direct
+from tests.stack.drill import SHARED, STREAMERS
+from tests.stack.queries import get, prometheus, search, until, values
+
+GROUP_WAIT = 30
+
+
+@pytest.fixture(scope="module")
+def pages(drill):
+    """Every notification, once the slowest symptoms have fired and have had their chance to page."""
+
+    def both_collapsed():
+        alerts = get(f"{drill.backends.url('ALERTMANAGER_PORT')}/api/v2/alerts")
+        jobs = {
+            one["labels"]["job"] for one in alerts if one["labels"]["alertname"] == "WhystopOutputCollapse"
+        }
+        return jobs >= {"shop/checkout", "support"} and len(drill.notifications()) >= 3
+
+    until(both_collapsed, 540)
+    time.sleep(GROUP_WAIT + 5)
+    return drill.notifications()
+
+
+def page_for(pages, **labels):
+    [page] = [page for page in pages if labels.items() <= page["commonLabels"].items()]
+    [alert] = page["alerts"]
+    return alert["labels"]["alertname"], alert["annotations"]
+
+
+def follow(drill, url):
+    return search(drill.backends, **dict(parse_qsl(urlsplit(url).query)))
+
+
+def test_one_page_for_each_incident_and_none_for_the_healthy_service(pages):
+    assert sorted(
+        page["groupLabels"].get("job") or page["groupLabels"]["server_address"] for page in pages
+    ) == [
+        SHARED,
+        "shop/checkout",
+        "support",
+    ]
+    assert {page["commonLabels"]["severity"] for page in pages} == {"page"}
+    assert "healthy" not in json.dumps(pages)
+
+
+def test_the_lowered_limit_is_named_and_its_link_finds_the_spans(drill, pages):
+    name, says = page_for(pages, job="shop/checkout")
+    assert name == "WhystopTruncationSpike"
+    assert re.match(
+        r"Service shop/checkout, model gpt-drill, workload default: "
+        r"[\d.]+% now, usually [\d.]+%. Mostly by max_tokens.",
+        says["description"],
+    )
+    assert (
+        says["settings"] == "Now: limit 8, stops [] on gpt-drill. Before: limit 100, stops [] on gpt-drill."
+    )
+    found = follow(drill, says["traces_url"])
+    assert len(found) > 100
+    assert {(span["whystop.cause"], span["whystop.token.limit"]) for span in found} == {("max_tokens", 8)}
+
+
+def test_the_mistaken_stop_is_named(drill, pages):
+    name, says = page_for(pages, job="support")
+    assert name == "WhystopStopSequenceAnomaly"
+    assert says["settings"] == (
+        r'Now: limit 100, stops ["\n"] on gpt-drill. Before: limit 100, stops [] on gpt-drill.'
+    )
+    assert {span["whystop.cause"] for span in follow(drill, says["traces_url"])} == {"end_or_stop"}
+
+
+def test_the_failing_server_is_named_with_its_services(drill, pages):
+    name, says = page_for(pages, server_address=SHARED)
+    assert name == "WhystopProviderFailing"
+    assert says["description"].startswith(f"Server {SHARED}, mostly stream_cut.")
+    assert sorted(re.findall(r"Service (\w+)", says["description"])) == list(STREAMERS)
+    assert "stream_cut" in {span["whystop.cause"] for span in follow(drill, says["traces_url"])}
+
+
+def test_a_timeout_is_found_by_its_source(drill, pages):
+    tags = json.dumps({"whystop.cancellation.source": "client_timeout"})
+    [span] = search(drill.backends, service="healthy", tags=tags)
+    assert span["whystop.outcome"] == "cancelled"
+
+
+def test_an_exemplar_leads_to_its_trace(drill, pages):
+    query = 'whystop_generations_total{job="shop/checkout", whystop_outcome="truncated"}'
+    [series] = prometheus(drill.backends, "query_exemplars", query=query)
+    trace = series["exemplars"][0]["labels"]["trace_id"]
+    assert {span["whystop.outcome"] for span in search(drill.backends, traceID=trace)} == {"truncated"}
+
+
+def test_the_runbook_link_is_served(drill, pages):
+    path = urlsplit(page_for(pages, job="support")[1]["runbook_url"]).path
+    with direct.open(drill.backends.url("PROMETHEUS_PORT") + path) as response:
+        assert b"## Mitigation" in response.read()
+
+
+def test_every_rule_evaluates_and_the_collector_reports_what_its_alerts_read(drill, pages):
+    rules = [rule for group in prometheus(drill.backends, "rules")["groups"] for rule in group["rules"]]
+    assert {rule["health"] for rule in rules} == {"ok"}
+    assert values(drill.backends, "up", "job") == {("whystop",): 1, ("whystop-collector",): 1}
+    assert values(drill.backends, "otelcol_exporter_queue_size / otelcol_exporter_queue_capacity")

@@ -1,0 +1,118 @@
+"""Writes the series that services would have left in Prometheus, one sample a minute, from a short story.
+
+A story is a list of phases. As with the real SDK, a counter exists only once it has counted something,
+and the Collector shows the series of a process for five minutes after it has ended.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from whystop.vocabulary import OUTCOME_OF, Cause
+
+LINGER = 5
+BUCKETS = [0, *(2**power for power in range(17)), float("inf")]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """`causes`, `cancelled`, `findings`, `lengths` and `rpcs_cancelled` map to shares of `rate` a minute."""
+
+    minutes: int = 0
+    rate: float = 100
+    causes: dict = field(default_factory=dict)
+    cancelled: dict = field(default_factory=dict)
+    findings: dict = field(default_factory=dict)
+    lengths: dict = field(default_factory=dict)
+    rpcs_cancelled: float | None = None
+    faults: int = 0
+    model: str | None = None
+    limit: int = 512
+    stops: str = "[]"
+    version: str = "1"
+    instance: str | None = "a"
+    """None where no process runs."""
+    scraped: bool = True
+    reset: bool = False
+    """The process starts again under the same instance id."""
+
+    def __call__(self, minutes, **changes):
+        return replace(self, minutes=minutes, **changes)
+
+
+def story(job, *phases, server=None, workload="default", derived=False, bounds=BUCKETS):
+    """Maps each series' sorted labels to its values, with None where it is absent.
+
+    Unless they are named, the model and the server are this job's alone.
+    """
+    totals, last_alive, series = Counter(), {}, {}
+    minutes = [phase for phase in phases for _ in range(phase.minutes)]
+    for minute, phase in enumerate(minutes):
+        gauges = {}
+        if phase.reset:
+            totals.clear()
+        if phase.instance is not None:
+            last_alive[phase.instance] = minute
+            process = {"job": job, "instance": phase.instance}
+            who = {
+                **process,
+                "gen_ai_request_model": phase.model or f"{job}-model",
+                "whystop_workload": workload,
+            }
+            for name, labels, count in _counts(phase, who, process, server or f"{job}.test", derived, bounds):
+                totals[key(name, **labels)] += count
+            if not derived:
+                gauges[key("whystop_active", **process)] = 1
+                if phase.rate:
+                    sent = {"whystop_token_limit": str(phase.limit), "whystop_request_stops": phase.stops}
+                    gauges[key("whystop_request_settings", **who, **sent)] = 1
+        for labels, total in (*totals.items(), *gauges.items()):
+            named = dict(labels)
+            exists = (
+                total >= 1
+                or "le" in named
+                or named["__name__"].startswith(("whystop_derived", "whystop_rpc"))
+            )
+            if phase.scraped and exists and minute - last_alive[named["instance"]] <= LINGER:
+                series.setdefault(labels, [None] * len(minutes))[minute] = int(total + 1e-6)
+    return series
+
+
+def key(name, **labels):
+    return tuple(sorted({"__name__": name, **labels}.items()))
+
+
+def _counts(phase, who, process, server, derived, bounds):
+    if phase.rpcs_cancelled is not None:
+        edge = {**process, "span_kind": "SPAN_KIND_CLIENT", "whystop_rpc_peer": "search"}
+        yield "whystop_rpc_calls_total", edge, phase.rate
+        cancelled = {**edge, "whystop_cancellation_source": "deadline"}
+        yield "whystop_rpc_cancellations_total", cancelled, phase.rate * phase.rpcs_cancelled
+        return
+    endings = [(cause, {}, share) for cause, share in phase.causes.items()]
+    endings += [
+        ("cancelled", {"whystop_cancellation_source": by}, share) for by, share in phase.cancelled.items()
+    ]
+    endings.append(("end_of_turn", {}, 1 - sum(share for *_, share in endings)))
+    name = "whystop_derived_generations_total" if derived else "whystop_generations_total"
+    for cause, more, share in endings:
+        how = {"whystop_outcome": OUTCOME_OF[Cause(cause)].value, "whystop_cause": cause, **more}
+        if cause == "stop_sequence":
+            how["whystop_stop_sequence"] = '"END"'
+        yield (
+            name,
+            {**who, **how, "server_address": server, "service_version": phase.version},
+            phase.rate * share,
+        )
+    for finding, share in phase.findings.items():
+        yield "whystop_findings_total", {**who, "whystop_finding_name": finding}, phase.rate * share
+    for length, share in phase.lengths.items():
+        for name, tokens in (("generated", length), ("remaining", max(phase.limit - length, 0))):
+            yield f"whystop_token_{name}_sum", who, phase.rate * share * tokens
+            for bound in bounds:
+                le = "+Inf" if bound == BUCKETS[-1] else str(float(bound))
+                yield (
+                    f"whystop_token_{name}_bucket",
+                    {**who, "le": le},
+                    phase.rate * share * (tokens <= bound),
+                )
+    yield "whystop_internal_errors_total", {**process, "whystop_stage": "span"}, phase.faults
