@@ -1,5 +1,6 @@
 """Wraps functions when their module is imported, and takes the wrappers away again."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -38,17 +39,42 @@ def before(note: Callable[..., None]) -> Wrapper:
     return wrapper
 
 
-class _ModuleFunction(wrapt.FunctionWrapper):  # type: ignore[misc]
-    """Pickles by name, as the function did: it may be sent to a worker process."""
+class _Portable:
+    """Pickles and copies as the function or method did, where wrapt's wrappers refuse to."""
 
-    def __init__(self, original: Any, patch: Patch, enabled: Callable[[], bool]) -> None:
-        super().__init__(original, patch.wrapper, enabled)
-        self._self_path = f"{patch.module}:{patch.name}"
+    _self_path: str
+    __name__: str
 
     def __reduce_ex__(self, protocol: object) -> Any:
         import pkgutil
 
-        return pkgutil.resolve_name, (self._self_path,)
+        instance = self._self_bound_to()
+        if instance is not None:
+            return getattr, (instance, self.__name__)
+        return pkgutil.resolve_name, ((getattr(self, "_self_parent", None) or self)._self_path,)
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        instance = self._self_bound_to()
+        return self if instance is None else getattr(copy.deepcopy(instance, memo), self.__name__)
+
+    def _self_bound_to(self) -> Any:
+        instance = getattr(self, "__self__", None)
+        return None if isinstance(instance, ModuleType) else instance
+
+
+class _Method(_Portable, wrapt.BoundFunctionWrapper):  # type: ignore[misc]
+    pass
+
+
+class _Function(_Portable, wrapt.FunctionWrapper):  # type: ignore[misc]
+    __bound_function_wrapper__ = _Method
+
+    def __init__(self, original: Any, patch: Patch) -> None:
+        super().__init__(original, patch.wrapper, partial(_wanted.__contains__, patch))
+        self._self_path = f"{patch.module}:{patch.name}"
 
 
 _lock = threading.RLock()
@@ -105,10 +131,6 @@ def _wrap(patch: Patch, module: ModuleType) -> None:
         return
     if patch.overrides_only and attribute not in vars(owner):
         return
-    enabled = partial(_wanted.__contains__, patch)
-    if owner is module:
-        wrapper = _ModuleFunction(original, patch, enabled)
-    else:
-        wrapper = wrapt.FunctionWrapper(original, patch.wrapper, enabled)
+    wrapper = _Function(original, patch)
     setattr(owner, attribute, wrapper)
     _applied[patch] = (owner, attribute, original, wrapper)

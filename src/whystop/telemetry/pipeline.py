@@ -35,7 +35,9 @@ def load(signal: str, endpoint: Endpoint) -> tuple[ModuleType, ModuleType, Modul
 def rehearse(signal: str, endpoint: Endpoint) -> None:
     """Import all that building the pipeline needs, with no thread and no connection."""
     otlp = load(signal, endpoint)[2]
-    if endpoint.protocol != GRPC:  # it imports its HTTP library when it is built
+    if endpoint.protocol == GRPC:
+        import_module("grpc._channel")  # making a channel would start gRPC's threads
+    else:
         getattr(otlp, EXPORTERS[signal])()
 
 

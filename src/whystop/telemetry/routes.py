@@ -93,10 +93,9 @@ class Routes:
     def after_fork(self) -> None:
         """What was counted before the fork is the parent's to export."""
         self._lock = threading.RLock()
-        for inherited in (*self._private.values(), *self._replaced):
+        for inherited in self._pipelines():
             inherited.disown()
-        if self.used:
-            _forget_counts(self._of_application()[1])
+        _forget_counts(self._of_application()[1])
         self._private, self._replaced, self._followed = {}, [], None
         self._resource = self._resource_source = None
         self._final = self.used = False
@@ -105,7 +104,7 @@ class Routes:
 
     def flush(self) -> None:
         """For a process that is about to die, so the application's providers too."""
-        ours = [private.flush for private in (*self._private.values(), *self._replaced)]
+        ours = [private.flush for private in self._pipelines()]
         theirs = [provider.force_flush for provider in self._followed or () if _is_open(provider)]
         _finish((*ours, *theirs))
 
@@ -113,13 +112,15 @@ class Routes:
         """Flush and close the private pipeline."""
         with self._lock:
             self._final, self._idle_from = True, None
-            closing = [*self._private.values(), *self._replaced]
-            self._private, self._replaced = {}, []
             if self._follow_when_due in background.chores:
                 background.chores.remove(self._follow_when_due)
-        _finish(private.close for private in closing)
+        _finish(private.close for private in self._pipelines())
         if self.metrics is not None:
             self.metrics.switch_off()
+
+    def _pipelines(self) -> tuple[pipeline.Pipeline, ...]:
+        """Closed ones too, so that a SIGTERM in the middle of closing waits for the end of it."""
+        return (*self._private.values(), *self._replaced)
 
     def _of_application(self) -> tuple[Any, ...]:
         tracers, meters, loggers = self._chosen
@@ -221,6 +222,7 @@ def _forget_counts(meter_provider: Any) -> None:
     """The SDK has no way to do this but through its private state. The application's own counts stay."""
     storages = getattr(getattr(meter_provider, "_measurement_consumer", None), "_reader_storages", {})
     for storage in storages.values():
+        storage._lock = threading.RLock()  # the parent's exporting thread may have held it at the fork
         streams = getattr(storage, "_instrument_view_instrument_matches", {})
         for instrument in tuple(streams):
             if instrument.instrumentation_scope.name == names.SCOPE:

@@ -25,6 +25,7 @@ _RETRY_SECONDS = 0.002
 
 _set_handler, _get_handler = _signal.signal, _signal.getsignal
 _terminating_since: float | None = None
+_flushing = False
 _flush: Callable[[], None]
 
 
@@ -53,15 +54,15 @@ def finish_terminating() -> None:
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
-    global _terminating_since
-    if _get_handler(number) is not _terminate:
-        return  # someone took us for a handler to chain to
+    global _terminating_since, _flushing
+    if _flushing or _get_handler(number) is not _terminate:
+        return  # it came again, or someone took us for a handler to chain to
     try:
         _terminating_since = _terminating_since or time.monotonic()
         if _is_recording(frame) and time.monotonic() - _terminating_since < _PUT_OFF_SECONDS:
             _thread.start_new_thread(_signal_again, ())  # `threading` takes locks of its own
             return
-        _set_handler(number, _signal.SIG_DFL)  # a second signal does not wait
+        _flushing = True
         _flush()
     except Exception:
         faults.report("exit")
@@ -70,7 +71,7 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     _set_handler(number, _signal.SIG_DFL)
     os.kill(os.getpid(), number)
     # Still here: the default does nothing to the first process of a container.
-    _terminating_since = None
+    _forget_signal()
     _set_handler(number, _terminate)
 
 
@@ -125,9 +126,9 @@ def _exits_at_once(*args: Any, **kwargs: Any) -> None:
     _flush()
 
 
-def _forget_parent() -> None:
-    global _terminating_since
-    _terminating_since = None
+def _forget_signal() -> None:
+    global _terminating_since, _flushing
+    _terminating_since, _flushing = None, False
 
 
 PATCHES = (
@@ -137,4 +138,4 @@ PATCHES = (
 )
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent)
+    os.register_at_fork(after_in_child=_forget_signal)

@@ -27,6 +27,9 @@ def cancel(target: Any, *, source: str) -> Awaitable[None]:
     if not isinstance(source, str) or not source:
         raise TypeError('cancel() takes a name, as in whystop.cancel(task, source="circuit_breaker")')
     source = str.__str__(source)  # the value, where it is a member of a string enum
+    if getattr(target, "whystop_cause", None) is Cause.CANCELLED:  # `guards.CancelCriteria`
+        target.cancel(source)
+        return _Finished(None)
     asyncio = sys.modules.get("asyncio")
     if asyncio is None or not asyncio.isfuture(target):
         return close_stream(target, Interruption(Cause.CANCELLED, source))
