@@ -1,15 +1,19 @@
 """An OTLP receiver on loopback, for gRPC and HTTP."""
 
 import gzip
+import ssl
+import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import grpc
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.support.scripted import Script, ScriptedServer
+from tests.support.scripted import HANG, Script, ScriptedServer
 
 _SERVICES = {
     "traces": ("trace.v1.TraceService", ExportTraceServiceRequest),
@@ -41,24 +45,42 @@ def _item(resource, proto):
     return Item(_plain(resource.resource.attributes), _plain(proto.attributes), proto)
 
 
+def self_signed(folder):
+    """The paths of a new certificate for 127.0.0.1 and of its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    return certificate, key
+
+
 class Receiver:
-    def __init__(self):
+    """`tls` is a pair from `self_signed`. Set `trouble` to "hanging" or "refusing" to take nothing."""
+
+    def __init__(self, tls=None):
+        self.trouble = None
+        self._scheme = "https" if tls else "http"
+        self._closing = threading.Event()
         self.requests = {signal: [] for signal in _SERVICES}
         self.headers = []
         self._http = ScriptedServer(self._over_http)
-        self._grpc = grpc.server(ThreadPoolExecutor(4))
+        self._grpc = grpc.server(ThreadPoolExecutor(16))
         for signal, (service, _) in _SERVICES.items():
-            export = grpc.unary_unary_rpc_method_handler(
-                lambda body, context, signal=signal: self._keep(signal, body, context.invocation_metadata())
-            )
+            export = grpc.unary_unary_rpc_method_handler(partial(self._over_grpc, signal))
             name = f"opentelemetry.proto.collector.{service}"
             self._grpc.add_generic_rpc_handlers(
                 [grpc.method_handlers_generic_handler(name, {"Export": export})]
             )
-        self._ports = {
-            "grpc": self._grpc.add_insecure_port("127.0.0.1:0"),
-            "http/protobuf": self._http.server_port,
-        }
+        if tls:
+            certificate, key = tls
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, key)
+            self._http.socket = context.wrap_socket(self._http.socket, server_side=True)
+            credentials = grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
+            grpc_port = self._grpc.add_secure_port("127.0.0.1:0", credentials)
+        else:
+            grpc_port = self._grpc.add_insecure_port("127.0.0.1:0")
+        self._ports = {"grpc": grpc_port, "http/protobuf": self._http.server_port}
 
     def __enter__(self):
         self._http.__enter__()
@@ -66,16 +88,26 @@ class Receiver:
         return self
 
     def __exit__(self, *exc_info):
+        self._closing.set()
         self._grpc.stop(0).wait()
         self._http.__exit__()
 
     def variables(self, protocol="http/protobuf"):
         return {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{self._ports[protocol]}",
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"{self._scheme}://127.0.0.1:{self._ports[protocol]}",
             "OTEL_EXPORTER_OTLP_PROTOCOL": protocol,
         }
 
+    def _over_grpc(self, signal, body, context):
+        if self.trouble == "hanging":
+            self._closing.wait()
+        if self.trouble:
+            context.abort(grpc.StatusCode.UNAVAILABLE, self.trouble)
+        return self._keep(signal, body, context.invocation_metadata())
+
     def _over_http(self, request):
+        if self.trouble:
+            return Script([], 503, before_headers=HANG if self.trouble == "hanging" else None)
         zipped = request.headers.get("content-encoding") == "gzip"
         body = gzip.decompress(request.body) if zipped else request.body
         self._keep(request.path.rsplit("/", 1)[1], body, request.headers)

@@ -1,0 +1,142 @@
+"""Every way out of a process: open streams end as `shutdown`, and the exit status is as without whystop."""
+
+import signal
+
+import pytest
+
+from tests.support.cancelling import SOURCE, stalls
+from tests.support.programs import run_python
+from tests.support.scripted import completion, whole
+from tests.support.services import started_source
+
+START = """
+    import asyncio, os, signal, sys, time, openai
+    ASK = {"model": "m", "messages": [], "stream": True}
+    chat = openai.OpenAI(api_key="key").chat.completions
+"""
+HOLDS = "stream = chat.create(**ASK); next(stream)"
+SLEEPS = """
+    print("ready")
+    while True:
+        time.sleep(0.05)
+"""
+SLEEPS_IN_LOOP = """
+    for _ in chat.create(**ASK):
+        print("ready")
+        while True:
+            time.sleep(0.05)
+"""
+TASKS = """
+    async def read(chat, pause):
+        async for _ in await chat.create(**ASK):
+            begun.append(1)
+            await asyncio.sleep(pause)
+
+    async def main():
+        chat = openai.AsyncOpenAI(api_key="key").chat.completions
+        tasks = [asyncio.create_task(read(chat, pause)) for pause in (0, 0, 600)]
+        while len(begun) < 5:
+            await asyncio.sleep(0.01)
+        print("ready")
+        await asyncio.gather(*tasks[1:])
+
+    begun = []
+    asyncio.run(main())
+"""
+
+
+@pytest.fixture
+def variables(server, receiver):
+    server.default = stalls
+    return {"WHYSTOP_ENABLED": 1, "OPENAI_BASE_URL": server.url, **receiver.variables()}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
+@pytest.mark.parametrize(("program", "streams"), [(SLEEPS_IN_LOOP, 1), (TASKS, 3)], ids=["sync", "async"])
+def test_signal(variables, receiver, program, streams, number):
+    with started_source(START, program, **variables) as process:
+        process.expect("ready")
+        assert process.finish(number) == -number
+    assert receiver.counts(SOURCE) == {"shutdown": streams}
+    assert len(receiver.spans()) == len(receiver.logs()) == streams
+    assert "exits.py" not in process.log
+
+
+@pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("1 / 0", 1), ("os._exit(4)", 4)])
+def test_exit(variables, receiver, ending, status):
+    with started_source(START, HOLDS, ending, **variables) as process:
+        assert process.finish() == status
+    assert receiver.counts(SOURCE) == {"shutdown": 1}
+
+
+def test_at_exit_a_dropped_stream_is_abandoned_and_a_late_call_still_counts(variables, server, receiver):
+    late = """
+        import atexit, gc
+        gc.disable()
+        atexit.register(lambda: chat.create(**ASK).close())
+        cycle = [chat.create(**ASK)]
+        cycle.append(cycle)
+        del cycle
+    """
+    with started_source(START, late, **variables) as process:
+        assert process.finish() == 0
+    assert receiver.counts(SOURCE) == {"abandoned": 1, "consumer_closed": 1}
+
+
+@pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), signal.SIGTERM); time.sleep(600)"], ids=len)
+def test_providers_of_the_application_get_the_last_spans(variables, receiver, ending):
+    own = "from tests.processes.service import own_providers; own_providers()"
+    with started_source(START, own, HOLDS, ending, **variables) as process:
+        assert process.finish() == (0 if ending == "pass" else -signal.SIGTERM)
+    assert receiver.counts(SOURCE) == {"shutdown": 1}
+    assert len(receiver.spans()) == 1
+
+
+@pytest.mark.parametrize("first", [True, False], ids=["before whystop", "after whystop"])
+def test_the_handler_of_the_application_stays_and_finds_nothing_to_chain_to(variables, receiver, first):
+    handler = """
+        import signal, sys
+
+        def leave(number, frame):
+            if callable(previous):
+                previous(number, frame)
+            sys.exit(5)
+
+        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        previous = signal.signal(signal.SIGTERM, leave)
+        assert previous is signal.SIG_DFL
+    """
+    parts = (handler, START) if first else (START, handler)
+    with started_source(*parts, HOLDS, SLEEPS, **variables) as process:
+        process.expect("ready")
+        assert process.finish(signal.SIGTERM) == 5
+    assert receiver.counts(SOURCE) == {"shutdown": 1}
+
+
+def test_an_ignored_signal_stays_ignored():
+    run_python("""
+        import os, signal
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        import whystop.auto
+        os.kill(os.getpid(), signal.SIGTERM)
+    """)
+
+
+def test_sigterm_while_the_main_thread_records(variables, server, receiver):
+    server.default = whole(completion())
+    interrupted = """
+        from opentelemetry import trace
+        from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
+
+        class Terminator(SpanProcessor):
+            def on_end(self, span):
+                os.kill(os.getpid(), signal.SIGTERM)
+
+        trace.set_tracer_provider(TracerProvider())
+        trace.get_tracer_provider().add_span_processor(Terminator())
+        chat.create(model="m", messages=[])
+    """
+    with started_source(START, interrupted, **variables) as process:
+        assert process.finish() == -signal.SIGTERM
+    assert receiver.counts() == {"end_of_turn": 1}
