@@ -2,7 +2,7 @@
 
 from whystop.diagnosis.cause import decide
 from whystop.diagnosis.output_findings import output_findings
-from whystop.diagnosis.request_findings import Problem, findings_of, request_findings
+from whystop.diagnosis.request_findings import Problem, findings_of, request_findings, request_problems
 from whystop.diagnosis.summary import summarise
 from whystop.records import Ending, Interruption, Reply, Request
 from whystop.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Outcome
@@ -17,12 +17,15 @@ def diagnose(
     *,
     expect_truncation: bool = False,
     quote_stops: bool = True,
-    of_prompt: tuple[Problem, ...] = (),
+    of_body: tuple[Problem, ...] = (),
 ) -> tuple[Ending, ...]:
-    """One ending per choice. Without `quote_stops`, no stop string appears in the result."""
+    """One ending per choice. Without `quote_stops`, no stop string appears in the result.
+
+    `of_body` are the problems that only the request's whole body shows, which a live call never reads.
+    """
     of_request = request_findings(request)
-    if of_prompt:
-        of_request += findings_of(of_prompt)
+    if of_body:
+        of_request = findings_of(request_problems(request) + of_body)
     limit = request.limit
     endings = []
     for generation in reply.generations:
@@ -38,7 +41,7 @@ def diagnose(
         suspect = outcome not in _ORDINARY or not SUSPECT_FINDINGS.isdisjoint(findings)
         summary = None
         if suspect or findings:
-            summary = summarise(request, generation, verdict, outcome, findings, quote_stops, of_prompt)
+            summary = summarise(request, generation, verdict, outcome, findings, quote_stops, of_body)
         endings.append(
             Ending(
                 outcome=outcome,

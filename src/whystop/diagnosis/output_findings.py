@@ -39,7 +39,7 @@ def output_findings(
         findings += (Finding.BROKEN_JSON,)
     if premature:
         findings += (Finding.STOP_PREMATURE,)
-    if output.missed_stop is not None or (output.end_passed and not request.ignore_eos):
+    if output.missed_stop is not None or (output.end_passed and not (request.ignore_eos or request.echo)):
         findings += (Finding.STOP_MISSED,)
     if output.near_miss is not None:
         findings += (Finding.STOP_NEAR_MISS,)

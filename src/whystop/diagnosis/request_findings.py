@@ -31,12 +31,16 @@ class Problem(NamedTuple):
         return text[0].upper() + text[1:]
 
 
+def quoted(stop: str) -> str:
+    """As JSON writes it, with every character that does not print spelled out."""
+    shown = json.dumps(stop, ensure_ascii=False)
+    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in shown)
+
+
 def name_stop(stop: str | None, quote: bool, unnamed: str = "a stop") -> str:
     if stop is None or not quote:
         return unnamed
-    shown = json.dumps(stop[:_LONGEST_QUOTE], ensure_ascii=False)
-    shown = "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in shown)
-    return f"the stop {shown}{'…' if len(stop) > _LONGEST_QUOTE else ''}"
+    return f"the stop {quoted(stop[:_LONGEST_QUOTE])}{'…' if len(stop) > _LONGEST_QUOTE else ''}"
 
 
 def request_findings(request: Request) -> tuple[Finding, ...]:

@@ -1,11 +1,10 @@
 """What providers accept as stops, and what makes one stop a mistake whoever serves it."""
 
-import re
-import string
 import unicodedata
 
 from whystop.records import Request
 from whystop.scan.control import CONTROL_TOKENS
+from whystop.scan.patterns import Lazy
 
 MOST_STOPS = {
     "openai": 4,
@@ -15,32 +14,33 @@ MOST_STOPS = {
     "gcp.gemini": 5,
     "deepseek": 16,
 }
-_OPENAI_MODEL = re.compile(r"gpt-\d|chatgpt-|o\d(?:-|\Z)|ft:gpt-|davinci-|babbage-").match
-# Later models take stops at some reasoning efforts, so they are left out.
-_TAKES_NO_STOPS = re.compile(
-    r"(?:o3|o3-pro|o4-mini|gpt-5|gpt-5-mini|gpt-5-nano)(?:-\d{4}-\d\d-\d\d)?"
-).fullmatch
+PROVIDERS = (*MOST_STOPS, "anthropic", "other")
+"""Those with rules of their own, and a name for all the rest."""
 
-_INVISIBLE = re.compile(
+_OPENAI_MODEL = Lazy(r"gpt-\d|chatgpt-|o\d(?:-|\Z)|ft:gpt-|davinci-|babbage-")
+# Later models take stops at some reasoning efforts, so they are left out.
+_TAKES_NO_STOPS = Lazy(r"(?:o3|o3-pro|o4-mini|gpt-5|gpt-5-mini|gpt-5-nano)(?:-\d{4}-\d\d-\d\d)?")
+
+_INVISIBLE = Lazy(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2064"
     "\u2066-\u206f\ufeff\U000e0000-\U000e007f]"
 )
 # Joiners belong in emoji and in Arabic and Indic scripts, and tags in the flags of regions.
-_VISIBLE_USE = re.compile(
+_VISIBLE_USE = Lazy(
     "(?<=[\u0600-\u0dff\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])[\u200c\u200d]"
     "|(?<=\U0001f3f4)[\U000e0061-\U000e007a]{2,7}\U000e007f"
 )
-_ESCAPED = re.compile(r"\\n(?!ew[a-z]|oindent|abla|eq?\b|ode\b|ormalsize)|\A(?:\\[rt])+\Z").search
-_JSON_SYNTAX = re.compile(r'(?:[\s{}\[\]",:\d]|true|false|null)+').fullmatch
-_PART_OF_CONTROL = re.compile(r"[|｜_▁]|[<\[]/?\w|\w[>\]]|endoftext").search
-_TOKEN_AT_LEAST = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
+_ESCAPED = Lazy(r"\\n(?!ew[a-z]|oindent|abla|eq?\b|ode\b|ormalsize)|\A(?:\\[rt])+\Z")
+_JSON_SYNTAX = Lazy(r'(?:[\s{}\[\]",:\d]|true|false|null)+')
+_PART_OF_CONTROL = Lazy(r"[|｜_▁]|[<\[]/?\w|\w[>\]]|endoftext")
+_TOKEN_AT_LEAST = Lazy(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
 
 
 def maker(request: Request) -> str | None:
     """Whose rules hold. A client library's name says little: any compatible server may be behind it."""
     if request.provider not in ("openai", "anthropic"):
         return request.provider
-    if request.server_address == "api.openai.com" or _OPENAI_MODEL(request.model):
+    if request.server_address == "api.openai.com" or _OPENAI_MODEL.re.match(request.model):
         return "openai"
     if request.server_address == "api.anthropic.com" or request.model.startswith("claude-"):
         return "anthropic"
@@ -48,11 +48,11 @@ def maker(request: Request) -> str | None:
 
 
 def takes_no_stops(provider: str | None, model: str) -> bool:
-    return provider in ("openai", "azure.ai.openai") and _TAKES_NO_STOPS(model) is not None
+    return provider in ("openai", "azure.ai.openai") and _TAKES_NO_STOPS.re.fullmatch(model) is not None
 
 
 def first_invisible(text: str) -> str | None:
-    found = _INVISIBLE.search(text) and _INVISIBLE.search(_VISIBLE_USE.sub("", text))
+    found = _INVISIBLE.re.search(text) and _INVISIBLE.re.search(_VISIBLE_USE.re.sub("", text))
     return f"U+{ord(found[0]):04X}" if found else None
 
 
@@ -60,25 +60,25 @@ def is_generic(stop: str) -> bool:
     if stop in (" ", "\n", "\r\n", "\r", "\t", "\u3000"):
         return True
     mark = stop.strip(" ")
-    return len(mark) == 1 and (mark in string.punctuation or unicodedata.category(mark)[0] == "P")
+    return len(mark) == 1 and unicodedata.category(mark)[0] in ("PS" if mark.isascii() else "P")
 
 
 def is_escaped(stop: str) -> bool:
-    return _ESCAPED(stop) is not None
+    return _ESCAPED.re.search(stop) is not None
 
 
 def breaks_json(stop: str) -> bool:
     """Any word could be inside a JSON string, so only JSON's own syntax and lone marks count."""
-    return _JSON_SYNTAX(stop) is not None or is_generic(stop)
+    return _JSON_SYNTAX.re.fullmatch(stop) is not None or is_generic(stop)
 
 
 def overlaps_control(stop: str) -> bool:
     part = stop.strip()
-    if len(part) < 2 or part in CONTROL_TOKENS or not _PART_OF_CONTROL(part):
+    if len(part) < 2 or part in CONTROL_TOKENS or not _PART_OF_CONTROL.re.search(part):
         return False
     return any(part in token for token in CONTROL_TOKENS) or (part.startswith("<|") and "|>" not in part)
 
 
 def fewest_tokens(stop: str) -> int:
     """With no tokenizer, a floor: words, digits and marks seldom share a token."""
-    return 1 if stop.strip() in CONTROL_TOKENS else max(len(_TOKEN_AT_LEAST.findall(stop)), 1)
+    return 1 if stop.strip() in CONTROL_TOKENS else max(len(_TOKEN_AT_LEAST.re.findall(stop)), 1)

@@ -1,7 +1,7 @@
 """One sentence on what happened and what to do. It quotes no prompt, output or error message."""
 
 from whystop.diagnosis.cause import Verdict
-from whystop.diagnosis.remedies import REMEDIES
+from whystop.diagnosis.remedies import REMEDIES, remedy
 from whystop.diagnosis.request_findings import Problem, request_problems
 from whystop.diagnosis.symptoms import name_loop, symptom
 from whystop.records import Generation, Request
@@ -69,15 +69,16 @@ def summarise(
     outcome: Outcome,
     findings: tuple[Finding, ...],
     quote_stops: bool,
-    of_prompt: tuple[Problem, ...] = (),
+    of_body: tuple[Problem, ...] = (),
 ) -> str:
     gravest = next((finding for finding in _GRAVEST_FIRST if finding in findings), None)
     if outcome in (Outcome.COMPLETE, Outcome.PENDING):
         if gravest is None:
-            problem = (request_problems(request) + of_prompt)[0]
+            problem = (request_problems(request) + of_body)[0]
             return _sentence(problem.describe(quote_stops), REMEDIES[problem.finding])
         return _sentence(
-            symptom(gravest, request, generation, verdict, quote_stops), _advice(gravest, generation, verdict)
+            symptom(gravest, request, generation, verdict, quote_stops),
+            advise(gravest, findings, generation, verdict),
         )
 
     happened, advice = _ending(request, verdict)
@@ -90,10 +91,10 @@ def summarise(
         seen = symptom(gravest, request, generation, verdict, quote_stops)
         return _sentence(f"{happened}: {_lower(seen)}", REMEDIES[gravest])
     if verdict.cause is Cause.ERROR and Finding.STOP_INVALID in findings:
-        return _because(happened, request, Finding.STOP_INVALID, quote_stops)
+        return _because(happened, request_problems(request) + of_body, Finding.STOP_INVALID, quote_stops)
     if outcome is Outcome.TRUNCATED:
         if hindrance := next((finding for finding in _CANNOT_END if finding in findings), None):
-            return _because(happened, request, hindrance, quote_stops)
+            return _because(happened, request_problems(request) + of_body, hindrance, quote_stops)
         if Finding.BROKEN_JSON in findings:
             happened += ", which left its JSON broken"
     return _sentence(happened, advice)
@@ -113,15 +114,16 @@ def _ending(request: Request, verdict: Verdict) -> tuple[str, str]:
     return (f"{happened} ({verdict.error_type})" if verdict.error_type else happened), advice
 
 
-def _advice(finding: Finding, generation: Generation, verdict: Verdict) -> str:
+def advise(finding: Finding, findings: tuple[Finding, ...], generation: Generation, verdict: Verdict) -> str:
+    """The remedy for a finding of this very choice."""
     by_no_stop = verdict.cause is Cause.END_OF_TURN or generation.output.end_chosen
     if finding is Finding.STOP_PREMATURE and by_no_stop:
-        return "check the temperature and any logit bias"
-    return REMEDIES[finding]
+        return "Check the temperature and any logit bias."
+    return remedy(finding, findings)
 
 
-def _because(happened: str, request: Request, finding: Finding, quote_stops: bool) -> str:
-    problem = next(problem for problem in request_problems(request) if problem.finding is finding)
+def _because(happened: str, problems: tuple[Problem, ...], finding: Finding, quote_stops: bool) -> str:
+    problem = next(problem for problem in problems if problem.finding is finding)
     return _sentence(f"{happened}, and {_lower(problem.describe(quote_stops))}", REMEDIES[finding])
 
 

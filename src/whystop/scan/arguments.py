@@ -3,16 +3,18 @@
 from whystop.scan.json_text import PARSED_BYTES, JsonText, State, parse
 from whystop.scan.tail import SHORT_WINDOW, Tail
 
-_MOST_OPEN_CALLS = 64
+_MOST_OPEN_CALLS = 32
+_CROWDED_WINDOW = 128
 
 
 class Arguments:
     """A call is judged and forgotten once it is closed and another has begun, so any number may come."""
 
-    __slots__ = ("_call", "_judged", "_open", "_pending", "_tail")
+    __slots__ = ("_before", "_call", "_judged", "_open", "_pending")
 
     def __init__(self, call: int) -> None:
-        self._tail = Tail()
+        self._before = Tail()
+        self._before.shorten()
         self._judged: set[State] = set()
         self._open: dict[int, JsonText] = {}
         self._call = call
@@ -27,8 +29,9 @@ class Arguments:
             self._flush()
 
     def tail(self) -> str:
-        """Of all calls in a row: the same call over and over is a loop too."""
-        return self._tail.read() + self._pending
+        """With the calls before the last: the same call over and over is a loop too."""
+        last = self._flush().read() if self._open else self._pending
+        return self._before.read() + last
 
     def states(self) -> set[State]:
         if not self._open:
@@ -36,23 +39,21 @@ class Arguments:
         self._flush()
         return self._judged | {text.state() for text in self._open.values()}
 
-    def _flush(self) -> None:
-        if self._call not in self._open:
-            self._open[self._call] = JsonText()
-        self._open[self._call].feed(self._pending)
-        self._tail.feed(self._pending)
+    def _flush(self) -> JsonText:
+        text = self._open.get(self._call) or self._open.setdefault(self._call, JsonText())
+        text.feed(self._pending)
         self._pending = ""
-        if len(self._open) > 1 and sum(text.held for text in self._open.values()) > PARSED_BYTES:
-            for text in self._open.values():
-                text.let_go()
+        if len(self._open) > 1 and sum(each.chars for each in self._open.values()) > PARSED_BYTES // 4:
+            for each in self._open.values():
+                if each is not text:
+                    each.shorten(_CROWDED_WINDOW)
+        return text
 
     def _leave_call(self) -> None:
-        may_be_closed = self._pending.rstrip()[-1:] in "}]"
-        self._flush()
-        crowded = len(self._open) > _MOST_OPEN_CALLS
-        if may_be_closed or crowded:
-            state = self._open[self._call].state()
-            # Some servers send pieces of several calls in turn, so an open one may yet go on.
-            if state != "open" or crowded:
-                self._judged.add(state)
-                del self._open[self._call]
+        text = self._flush()
+        state = text.state()
+        # Some servers send pieces of several calls in turn, so an open one may yet go on.
+        if state != "open" or len(self._open) > _MOST_OPEN_CALLS:
+            self._judged.add(state)
+            self._before.feed(text.read())
+            del self._open[self._call]

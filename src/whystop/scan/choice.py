@@ -6,7 +6,7 @@ from whystop.records import Output, Request
 from whystop.records.output import Channel, Loop, Unclosed
 from whystop.scan import last_words
 from whystop.scan.arguments import Arguments
-from whystop.scan.json_text import State, parse
+from whystop.scan.json_text import JsonText, State, parse
 from whystop.scan.logprobs import EndTokens
 from whystop.scan.loops import SHORTEST, TOKEN_WINDOW, find_loop, find_token_loop, spell
 from whystop.scan.marks import Marks
@@ -86,7 +86,7 @@ class ChoiceScanner:
             tail = long.tail.read()
             body = tail.rstrip()
             chars, ink, marks, thinking = long.tail.chars, long.ink, long.marks(), long.thinking
-            json = None if long.json is None else long.json.state()
+            json = long.tail.state() if isinstance(long.tail, JsonText) and not self._arguments else None
 
         ending_stop = missed_stop = None
         if marks.hit is not None:
@@ -173,7 +173,6 @@ class ChoiceScanner:
             self._reasoning.shorten()
         if self._long is not None and self._arguments is not None:
             self._long.tail.shorten()
-            self._long.json = None
 
 
 def _unclosed(tail: str, marks: Marks, json: State | None) -> Unclosed | None:

@@ -2,6 +2,8 @@
 
 import re
 
+from whystop.scan.patterns import Lazy
+
 _END = """
 <|endoftext|> <|im_end|> <|eot_id|> <|end_of_text|> <|eot|> <|return|> <|END_OF_TURN_TOKEN|>
 <｜end▁of▁sentence｜> <end_of_turn> <eos> </s>
@@ -20,14 +22,14 @@ CONTROL_TOKENS = END_TOKENS | frozenset(_OTHER.split())
 
 # A pattern that starts with one fixed character is searched for far faster than one that starts with either.
 _FINDERS = tuple(
-    (first, re.compile("|".join(re.escape(token) for token in sorted(CONTROL_TOKENS) if token[0] == first)))
+    (first, Lazy("|".join(re.escape(token) for token in sorted(CONTROL_TOKENS) if token[0] == first)))
     for first in "<["
 )
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _PAIRS = frozenset(('""', "''", "“”", "‘’", "「」", "『』", "()", "（）", "**", "«»", "><"))
-_LEADS_TO_MENTION = re.compile(r"(?:(?:[^\W\d]|[,|]) |^ *[-*] |[、，])\Z").search
-_GOES_ON_FROM_MENTION = re.compile(rf"[,:;，、：。]|\.(?:\s|\Z)| (?:[a-z(|–—{_CJK}]|- )").match
-_IS_CJK = re.compile(f"[{_CJK}]").match
+_LEADS_TO_MENTION = Lazy(r"(?:(?:[^\W\d]|[,|]) |^ *[-*] |[、，])\Z")
+_GOES_ON_FROM_MENTION = Lazy(rf"[,:;，、：。]|\.(?:\s|\Z)| (?:[a-z(|–—{_CJK}]|- )")
+_IS_CJK = Lazy(f"[{_CJK}]")
 
 
 def occurrences(text: str, start: int, end: int) -> list[tuple[int, str]]:
@@ -37,7 +39,7 @@ def occurrences(text: str, start: int, end: int) -> list[tuple[int, str]]:
         at = text.find(first, start, end)
         if at >= 0:
             found += [
-                (match.start(), match[0]) for match in pattern.finditer(text, at) if match.start() < end
+                (match.start(), match[0]) for match in pattern.re.finditer(text, at) if match.start() < end
             ]
     return found
 
@@ -48,8 +50,10 @@ def is_mention(text: str, at: int, token: str) -> bool:
     if token == "</s>" and ("<s>" in before or "<s " in before):  # HTML's strike-through
         return True
     line = before.rpartition("\n")[2]
-    if line.count("`") % 2 or line[-1:] + after[:1] in _PAIRS or _GOES_ON_FROM_MENTION(after):
+    if line.count("`") % 2 or line[-1:] + after[:1] in _PAIRS or _GOES_ON_FROM_MENTION.re.match(after):
         return True
-    if _IS_CJK(line[-1:]):  # with no spaces to go by, it takes a letter on both sides
-        return bool(_IS_CJK(after))
-    return _LEADS_TO_MENTION(line[-8:]) is not None
+    if line.count('"') % 2 and '"' in text[at : at + 200].partition("\n")[0]:
+        return True
+    if _IS_CJK.re.match(line[-1:]):  # with no spaces to go by, it takes a letter on both sides
+        return bool(_IS_CJK.re.match(after))
+    return _LEADS_TO_MENTION.re.search(line[-8:]) is not None

@@ -3,6 +3,8 @@
 import json
 from typing import Literal
 
+from whystop.scan.tail import SHORT_WINDOW, Tail
+
 PARSED_BYTES = 64 * 1024
 
 State = Literal["blank", "empty", "valid", "open", "malformed"]
@@ -13,37 +15,51 @@ _ALL_BUT_THOSE = bytes(sorted(set(range(256)) - set(_BRACKETS_AND_QUOTES)))
 _decode = json.JSONDecoder().decode
 
 
-class JsonText:
+class JsonText(Tail):
+    """While it holds the whole text, that serves as its tail too."""
+
     __slots__ = ("_arrays", "_escaped", "_first", "_held", "_in_string", "_objects", "_parsable")
 
     def __init__(self) -> None:
+        super().__init__()
         self._held = b""
         self._parsable = True
         self._first = b""
         self._objects = self._arrays = 0
         self._in_string = self._escaped = False
 
-    @property
-    def held(self) -> int:
-        return len(self._held)
-
     def feed(self, piece: str) -> None:
-        data = piece.encode(errors="replace")
+        data = piece.encode(errors="surrogatepass")
         if self._parsable and len(self._held) + len(data) <= PARSED_BYTES:
             self._held += data
+            self.chars += len(piece)
         else:
             self.let_go()
             self._count(data)
+            super().feed(piece)
 
     def let_go(self) -> None:
-        """Free the text. From here on, only its balance is known."""
-        self._count(self._held)
-        self._held, self._parsable = b"", False
+        """Free the text. From here on, only its balance and its tail are known."""
+        if self._parsable:
+            self._count(self._held)
+            self._new = self.read()
+            self._held, self._parsable = b"", False
+            self._pack()
+
+    def shorten(self, window: int = SHORT_WINDOW) -> None:
+        self.let_go()
+        super().shorten(window)
+
+    def read(self) -> str:
+        return self._text()[-self._window :] if self._parsable else super().read()
 
     def state(self) -> State:
-        if not self._parsable:
-            return self._balance("valid" if self._first in b'{["' else "malformed")
-        return parse(self._held.decode())
+        if self._parsable:
+            return parse(self._text())
+        return self._balance("valid" if self._first in b'{["' else "malformed")
+
+    def _text(self) -> str:
+        return self._held.decode(errors="surrogatepass")
 
     def _balance(self, balanced: State) -> State:
         if not self._first:

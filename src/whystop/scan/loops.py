@@ -4,12 +4,12 @@ Only a repetition that runs to the very end counts: a refrain or a table that th
 none. The search looks at a bounded tail with a bounded number of C-speed passes, whatever the length.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from whystop.records.output import Loop
 from whystop.scan.counters import NUMBER, counted_repeats
+from whystop.scan.patterns import Lazy
 
 WINDOW = 8200
 """Characters looked at: two rounds of the longest block, 4,000 characters, and some slack."""
@@ -53,8 +53,9 @@ _TOKENS = _Bar(
     certain=((20, 128), (8, 256), (4, 768), (2, 2000)),
 )
 
-_IS_FILLER = re.compile(r"[-\s\d=_*#~.,:+|/\\^·•─-▟]*|[A-Za-z]").fullmatch
-_HAS_STRUCTURE = re.compile(r"""[{}\[\]|=<>_\t\\]|["'][:,] ?["'\d\n]|":|[;),]\r?\n|\n  """).search
+# Rules, rows of numbers or emoji, and the runs of one letter in hex and base64.
+_IS_FILLER = Lazy(r"[-\s\d=_*#~.,:+|/\\^·•─-➿\ufe0f\U0001f300-\U0001faff]*|[A-Za-z]")
+_HAS_STRUCTURE = Lazy(r"""[{}\[\]|=<>_\t\\]|["'][:,] ?["'\d\n]|":|[;),]\r?\n|\n  """)
 
 # Keeps ids clear of the surrogates, which are no characters.
 TOKEN_OFFSET = 0x10000
@@ -97,7 +98,7 @@ def _whitespace(run: str) -> Loop | None:
 def _exact(text: str) -> Loop | None:
     for period, span in _periods(text):
         unit = text[-period:]
-        bar = _FILLER if _IS_FILLER(unit) else _STRUCTURE if _is_structure(unit) else _PROSE
+        bar = _FILLER if _IS_FILLER.re.fullmatch(unit) else _STRUCTURE if _is_structure(unit) else _PROSE
         kind: _Kind = "phrase" if period <= 200 else "block"
         if period == 1 or (unit.isascii() and period <= 12 and unit.count(" ") == 1):
             kind = "token"
@@ -154,7 +155,7 @@ def _matching(text: str, shift: int, low: int) -> int:
 
 def _is_structure(unit: str) -> bool:
     # The unit may start anywhere in its round, so a mark may lie across its two ends.
-    return _HAS_STRUCTURE(unit + unit[:3]) is not None
+    return _HAS_STRUCTURE.re.search(unit + unit[:3]) is not None
 
 
 def _bytes(text: str) -> int:

@@ -1,17 +1,17 @@
 """What can be anywhere in a text, not just at its end: stops, control tokens and code fences."""
 
-import re
 from bisect import bisect
 
 from whystop.records.output import Difference
 from whystop.scan import control
+from whystop.scan.patterns import Lazy
 from whystop.scan.stops import Stops, first_hit, near_misses
 
 CONTEXT = 320
 """Characters that `scan` must be given on each side of a block, where the text has them."""
 
-_FENCE = re.compile(r"```+(?=([^`\n]{0,80})(?:\n|\Z))")
-_STARTS_LINE = re.compile(r"(?:\A|\n)[ \t>]*(?:[-*] |\d+\. )?\Z").search
+_FENCE = Lazy(r"```+(?=([^`\n]{0,80})(?:\n|\Z))")
+_STARTS_LINE = Lazy(r"(?:\A|\n)[ \t>]*(?:[-*] |\d+\. )?\Z")
 
 
 class Marks:
@@ -48,7 +48,7 @@ class Marks:
                 break
 
     def _follow_fences(self, text: str, start: int, end: int, places: list[int], fences: list[int]) -> None:
-        for match in _FENCE.finditer(text, start):
+        for match in _FENCE.re.finditer(text, start):
             at = match.start()
             if at >= end:
                 break
@@ -57,7 +57,7 @@ class Marks:
             if self.fence:
                 if len(match[0]) >= self.fence and not match[1].strip():
                     self.fence = 0
-            elif _STARTS_LINE(text[max(at - 24, 0) : at]):
+            elif _STARTS_LINE.re.search(text[max(at - 24, 0) : at]):
                 self.fence = len(match[0])
             places.append(at)
             fences.append(self.fence)

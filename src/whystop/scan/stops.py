@@ -2,23 +2,19 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from whystop.records.output import Difference
+from whystop.scan.patterns import Lazy
 
 NEAR_MISS_CHARS = 64
 """Longer stops are looked for only as they are."""
 
-_OTHER_WIDTH: dict[str, str] = {}
-for _code in range(0xFF01, 0xFF9E):
-    _form, _plain = chr(_code), unicodedata.normalize("NFKC", chr(_code))
-    _OTHER_WIDTH[_form], _OTHER_WIDTH[_plain] = _plain, _form
-
-_WORD = re.compile(r"[^\W_]+")
+_WORD = Lazy(r"[^\W_]+")
 _GAP = "[ \t\u00a0\u3000]{0,3}"
-_STARTS_TURN = re.compile(r"(?:\A|\n|[。！？])[ \u3000]?[*#> ]{0,4}\Z").search
-_ENDS_LINE = re.compile(r"[ \t*]*(?:\r?\n|\Z)").match
+_STARTS_TURN = Lazy(r"(?:\A|\n|[。！？])[ \u3000]?[*#> ]{0,4}\Z")
+_ENDS_LINE = Lazy(r"[ \t*]*(?:\r?\n|\Z)")
 
 
 class _Stop(NamedTuple):
@@ -83,21 +79,20 @@ def _difference(stop: str, text: str, match: re.Match[str]) -> Difference | None
     if at >= len(lead) and text.startswith(stop, at - len(lead)):
         return None
     before, after = text[max(at - 8, 0) : at], text[match.end() : match.end() + 8]
-    if not _WORD.search(core):
+    if not _WORD.re.search(core):
         # A mark in the other width, in text that is written without spaces: `好?` for the stop `？`.
         return "width" if written != core and not before[-1:].isascii() else None
-    if core[0] not in "<[{【" and not _STARTS_TURN(before):
+    if core[0] not in "<[{【" and not _STARTS_TURN.re.search(before):
         return None
-    if core[-1].isalnum() and not _ENDS_LINE(after):
+    if before.endswith(("  ", "\t")) and not written[0].isupper() and written[0].isascii():
+        return None  # indented code
+    if core[-1].isalnum() and not _ENDS_LINE.re.match(after):
         return None
     if core[-1] in ".:" and after[:1] in tuple("0123456789/:"):  # 1.5, 12:30, file://, user::name
         return None
     if written == core:
-        # Whitespace around a stop is there to spare the first line, and code that is indented.
-        spared = not text[:at].strip() or (
-            lead[-1:] == "\n" and before[-1] in " \t" and not core[0].isupper()
-        )
-        return None if spared else "spacing"
+        # A line break before a stop is there to spare the first line.
+        return "spacing" if text[:at].strip() else None
     if _narrow(written) == _narrow(core):
         return "width"
     return "spacing" if "".join(_narrow(written).split()) == "".join(_narrow(core).split()) else "case"
@@ -114,8 +109,9 @@ def _prepare(stop: str) -> _Stop:
         return _Stop(stop, ("",), None)
     if not core or len(core) > NEAR_MISS_CHARS:
         return _Stop(stop, (stop.lower(),), None)
-    anchor = max(_WORD.findall(core), key=len, default=core).lower()
-    other = "".join(_OTHER_WIDTH.get(char, char) for char in anchor)
+    anchor = max(_WORD.re.findall(core), key=len, default=core).lower()
+    widths = _other_widths()
+    other = "".join(widths.get(char, char) for char in anchor)
     pattern = ""
     for last, char in zip(" " + core, core, strict=False):
         if char.isspace():
@@ -124,6 +120,16 @@ def _prepare(stop: str) -> _Stop:
         if not last.isspace() and not (last.isalnum() and char.isalnum()):
             pattern += _GAP
         forms = {char, char.lower(), char.upper()}
-        forms |= {_OTHER_WIDTH[form] for form in forms if form in _OTHER_WIDTH}
-        pattern += "[" + "".join(re.escape(form) for form in sorted(forms) if len(form) == 1) + "]"
+        forms |= {widths[form] for form in forms if form in widths}
+        pattern += "(?:" + "|".join(map(re.escape, sorted(forms))) + ")"
     return _Stop(stop, tuple(dict.fromkeys((anchor, other))), re.compile(pattern))
+
+
+@cache
+def _other_widths() -> dict[str, str]:
+    """Full-width ASCII and half-width kana, to and from their usual forms."""
+    forms = [chr(code) for code in range(0xFF01, 0xFF9E)]
+    # Half-width kana write their voicing marks apart.
+    forms += [kana + mark for kana in forms[0x75:] for mark in "ﾞﾟ"]
+    pairs = [(form, usual) for form in forms if len(usual := _narrow(form)) == 1]
+    return dict(pairs) | {usual: form for form, usual in pairs}

@@ -23,9 +23,9 @@ class Tail:
         if len(self._new) >= SHORT_WINDOW:
             self._pack()
 
-    def shorten(self) -> None:
-        if self._window != SHORT_WINDOW:
-            self._window = SHORT_WINDOW
+    def shorten(self, window: int = SHORT_WINDOW) -> None:
+        if self._window > window:
+            self._window = window
             self._pack()
 
     def read(self) -> str:

@@ -27,7 +27,7 @@ def starts_thinking(text: str) -> bool:
 class LongText:
     """Blocks are counted from the start of the text, so the marks do not depend on how it was fed."""
 
-    __slots__ = ("_marks", "_offset", "_start", "_stops", "_window", "ink", "json", "tail", "thinking")
+    __slots__ = ("_marks", "_offset", "_start", "_stops", "_window", "ink", "tail", "thinking")
 
     def __init__(self, request: Request, stops: Stops | None, start: str) -> None:
         self._stops = stops
@@ -37,8 +37,7 @@ class LongText:
         self._start = 0  # of the next block in the window
         self.ink = 0
         """Where the last character that is not whitespace ends."""
-        self.tail = Tail()
-        self.json = JsonText() if needs_json_check(request, start) else None
+        self.tail = JsonText() if needs_json_check(request, start) else Tail()
         self.thinking = starts_thinking(start)
 
     def feed(self, piece: str) -> int:
@@ -46,8 +45,6 @@ class LongText:
         if ink := len(piece.rstrip()):
             self.ink = self.tail.chars + ink
         self.tail.feed(piece)
-        if self.json is not None:
-            self.json.feed(piece)
         window, start = self._window + piece, self._start
         if self.thinking and "</think>" in window:
             self.thinking = False
