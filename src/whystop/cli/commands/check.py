@@ -1,0 +1,147 @@
+"""`whystop check`: reviews a request before it is sent."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from whystop.cli import saved
+from whystop.cli.saved import say
+from whystop.cli.terminal import UserError
+from whystop.diagnosis.remedies import REMEDIES
+from whystop.diagnosis.request_findings import findings_of, quoted, request_problems
+from whystop.offline import tokens
+from whystop.offline.documents import InputError
+from whystop.offline.requests import Saved, read_body, read_saved, stop_name
+from whystop.records import Request
+from whystop.vocabulary import Api, Finding
+
+HELP = "Review a request's stops and limit before it is sent."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "request",
+        nargs="?",
+        metavar="FILE",
+        help="an OpenAI or Anthropic request body, or a generation_config.json; - for standard input",
+    )
+    parser.add_argument(
+        "--stop",
+        action="append",
+        metavar="TEXT",
+        help="a stop, taken as typed (a newline is $'\\n' in bash); repeat it for more",
+    )
+    parser.add_argument("--model", metavar="NAME", help="the model")
+    parser.add_argument("--max-tokens", type=int, metavar="N", help="the limit")
+    parser.add_argument(
+        "--tokenizer",
+        metavar="NAME",
+        help="a tiktoken encoding, a Hugging Face model or a folder (default: the model's tiktoken encoding)",
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        choices=[finding.value for finding in Finding],
+        metavar="FINDING",
+        help="leave this finding out; repeat it for more",
+    )
+    saved.add_common_arguments(parser)
+    parser.epilog = (
+        "--stop, --model and --max-tokens replace the file's values. The exit status is 0 with no findings, "
+        "1 with any, and 2 for input that cannot be read or is over 64 MB."
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    request, of_body = _read(arguments)
+    problems = [p for p in request_problems(request) + of_body if p.finding not in arguments.ignore]
+    tokenizer, note = _tokenizer(arguments, request)
+    stops = []
+    for stop in request.stops:
+        alone, spaced = tokenizer.spellings(stop) if tokenizer else (None, None)
+        stops.append({"text": stop, "token_ids": alone, "token_ids_after_space": spaced})
+    result = {
+        "api": request.api,
+        "model": request.model,
+        "token_limit": request.limit,
+        "tokenizer": tokenizer and tokenizer.name,
+        "tokenizer_note": note,
+        "stops": stops,
+        "findings": [
+            {
+                "name": finding,
+                "details": [problem.describe() for problem in problems if problem.finding is finding],
+                "remedy": REMEDIES[finding],
+            }
+            for finding in findings_of(problems)
+        ],
+    }
+    (saved.print_json if arguments.json else _print)(result)
+    return 1 if problems else 0
+
+
+def _read(arguments: argparse.Namespace) -> Saved:
+    path = arguments.request
+    if path is None and not arguments.stop:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise UserError("name a request, as in: whystop check request.json, or give a stop with --stop")
+        path = "-"
+    try:
+        body = {} if path is None else read_body(saved.read(path))
+    except InputError as error:
+        raise UserError(error.naming(saved.name_of(path))) from error
+    if arguments.model:
+        body["model"] = arguments.model
+    if arguments.stop or arguments.max_tokens is not None:
+        api = read_saved(body).request.api
+        if arguments.stop:
+            body[stop_name(api)] = arguments.stop
+        if arguments.max_tokens is not None:
+            # Each API reads only its own of these.
+            names = (
+                ("max_new_tokens",) if api is Api.TRANSFORMERS else ("max_completion_tokens", "max_tokens")
+            )
+            body |= dict.fromkeys((*names, "max_output_tokens"), arguments.max_tokens)
+        return read_saved(body, arguments.provider, api)
+    return read_saved(body, arguments.provider)
+
+
+def _tokenizer(arguments: argparse.Namespace, request: Request) -> tuple[tokens.Tokenizer | None, str | None]:
+    try:
+        if arguments.tokenizer:
+            return tokens.by_name(arguments.tokenizer), None
+        if not request.stops:
+            return None, None
+        beside = Path(arguments.request or "-").with_name("tokenizer.json")
+        if request.api is Api.TRANSFORMERS and arguments.request not in (None, "-") and beside.is_file():
+            return tokens.by_name(str(beside)), None
+        return tokens.for_model(request.model), None
+    except tokens.NoTokenizerError as error:
+        if arguments.tokenizer:
+            raise UserError(str(error)) from error
+        return None, str(error)
+
+
+def _print(result: dict[str, Any]) -> None:
+    limit = "no limit" if result["token_limit"] is None else f"limit {result['token_limit']}"
+    say(f"{result['api']} request, model {result['model']}, {limit}")
+    say()
+    if result["stops"]:
+        say(f"Stops, with token ids in {result['tokenizer']}" if result["tokenizer"] else "Stops", "bold")
+        for stop in result["stops"]:
+            line = f"  {quoted(stop['text'])}"
+            if stop["token_ids"] is not None:
+                line += f"  {stop['token_ids']}"
+            if stop["token_ids_after_space"]:
+                line += f", but {stop['token_ids_after_space']} after a space"
+            say(line)
+        if result["tokenizer_note"]:
+            say(f"  No token ids: {result['tokenizer_note']}.", "dim")
+        say()
+    for finding in result["findings"]:
+        saved.say_finding(**finding)
+        say()
+    found = len(result["findings"])
+    say(f"{found} finding{'' if found == 1 else 's'}." if found else "No findings.", "bold")

@@ -1,0 +1,96 @@
+"""`whystop explain`: the verdict on a saved exchange."""
+
+import argparse
+from dataclasses import asdict
+from typing import Any
+
+from whystop.cli import saved
+from whystop.cli.saved import say
+from whystop.cli.terminal import UserError
+from whystop.diagnosis.request_findings import quoted
+from whystop.offline.documents import InputError
+from whystop.offline.exchange import Exchange, read_exchange
+from whystop.records import Ending
+
+HELP = "Say why the generation in a saved request and response ended."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("request", metavar="REQUEST", help="the request's JSON body; - for standard input")
+    parser.add_argument(
+        "response",
+        metavar="RESPONSE",
+        help="a JSON reply or an event stream, with or without HTTP headers; - for standard input",
+    )
+    saved.add_common_arguments(parser)
+    parser.epilog = (
+        "The exit status is 0 if no ending is suspect, 1 if one is, and 2 for input that cannot be read or "
+        "is over 64 MB."
+    )
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    if arguments.request == arguments.response == "-":
+        raise UserError("only one of the request and the response can come from standard input")
+    try:
+        exchange = read_exchange(
+            saved.read(arguments.request), saved.read(arguments.response), arguments.provider
+        )
+    except InputError as error:
+        raise UserError(error.naming(saved.name_of(getattr(arguments, error.part)))) from error
+    endings = exchange.endings()
+    result = {
+        "api": exchange.request.api,
+        "model": exchange.request.model,
+        "stream": exchange.request.stream,
+        "http_status": exchange.status,
+        "break_line": exchange.break_line,
+        "endings": [_described(exchange, choice, ending) for choice, ending in enumerate(endings)],
+    }
+    if arguments.json:
+        saved.print_json(result)
+    else:
+        _print(result, saved.name_of(arguments.response))
+    return int(any(ending.suspect for ending in endings))
+
+
+def _described(exchange: Exchange, choice: int, ending: Ending) -> dict[str, Any]:
+    findings = []
+    for name in ending.findings:
+        details, remedy = exchange.account(choice, name, ending.findings)
+        findings.append({"name": name, "details": details, "remedy": remedy})
+    return asdict(ending) | {"findings": findings}
+
+
+def _print(result: dict[str, Any], file: str) -> None:
+    status = f", HTTP {result['http_status']}" if result["http_status"] else ""
+    say(f"{result['api']} {'stream' if result['stream'] else 'reply'}, model {result['model']}{status}")
+    if result["break_line"]:
+        say(f"The stream breaks off in mid-event, at {file}:{result['break_line']}.", "bold red")
+    for index, ending in enumerate(result["endings"]):
+        choice = f"Choice {index}: " if len(result["endings"]) > 1 else ""
+        source = f" by {ending['cancellation_source']}" if ending["cancellation_source"] else ""
+        say()
+        say(
+            f"{choice}{ending['outcome']}: {ending['cause']}{source} ({ending['evidence']})",
+            "bold red" if ending["suspect"] else "bold green",
+        )
+        if ending["suspect"]:
+            say(f"  {ending['summary']}")
+        say(f"  finish reason: {ending['finish_reason'] or 'none'}")
+        if ending["stop_sequence"] is not None:
+            say(f"  stop: {quoted(ending['stop_sequence'])}")
+        elif ending["stop_hit"] is None:
+            say("  stop: this server does not say whether one fired")
+        say(f"  tokens: {_tokens(ending)}")
+        for finding in ending["findings"]:
+            say()
+            saved.say_finding(**finding, indent="  ")
+
+
+def _tokens(ending: dict[str, Any]) -> str:
+    generated, limit = ending["tokens_generated"], ending["token_limit"]
+    if generated is None:
+        return "not counted" + ("" if limit is None else f", limit {limit}")
+    counted = f"about {generated}" if ending["tokens_estimated"] else str(generated)
+    return f"{counted}, no limit sent" if limit is None else f"{counted} of {limit}"

@@ -1,0 +1,104 @@
+"""Reads a saved response: JSON or server-sent events, with or without the HTTP headers before it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from whystop.fields import fields
+from whystop.offline.documents import LARGEST, InputError, as_json, as_text
+from whystop.wire.sse import Event, SseDecoder
+
+_STATUS_LINE = re.compile(r"\s*HTTP/\d(?:\.\d)? (\d{3})\b.*\n?")
+_HEADER = re.compile(r"(?!(?:data|event):)[\w-]+:.*\n?")
+_EVENT_LINE = re.compile(r"^(?:data|event):", re.MULTILINE)
+_STARTS_AS_JSON = re.compile(r"\s*[{\[]").match
+_PIECE = 2**16
+
+
+class Response:
+    status: int | None = None
+    stream = False
+    break_line: int | None = None
+    """Where the event begins that the stream ends inside. It is known once `chunks` has been read."""
+
+    def __init__(self, document: object) -> None:
+        self.chunks: Iterable[Any]
+        if isinstance(document, (str, bytes, bytearray)):
+            self._read_text(as_text("response", document))
+        else:
+            self._read_json(document)
+
+    @property
+    def failed(self) -> bool:
+        return self.status is not None and self.status >= 400
+
+    def _read_json(self, document: object) -> None:
+        self.stream = isinstance(document, (list, tuple)) and not self.failed
+        self.chunks = document if self.stream and isinstance(document, (list, tuple)) else (document,)
+
+    def _read_text(self, text: str) -> None:
+        at, says_stream = 0, False
+        # curl prints the headers of each proxy, redirect and 100 Continue on the way.
+        while match := _STATUS_LINE.match(text, at):
+            self.status, at, says_stream = int(match[1]), match.end(), False
+            while header := _HEADER.match(text, at):
+                at, says_stream = header.end(), says_stream or "text/event-stream" in header[0]
+        body, first_line = text[at:], text.count("\n", 0, at) + 1
+        if _STARTS_AS_JSON(body):
+            try:
+                self._read_json(as_json("response", body, first_line))
+            except InputError:
+                if not self.failed:
+                    raise
+                self.chunks = (body,)
+        elif _EVENT_LINE.search(body) or (says_stream and not self.failed):
+            self.stream, self.chunks = True, self._events(body, first_line)
+        elif self.failed:  # a gateway's page, or no body at all
+            self.chunks = (body,)
+        elif body.strip():
+            line = first_line + body.count("\n", 0, len(body) - len(body.lstrip()))
+            raise InputError("response", "neither JSON nor a stream of `data:` lines", line)
+        else:
+            raise InputError("response", "there is no body after the headers", first_line)
+
+    def _events(self, body: str, first_line: int) -> Iterator[Any]:
+        unreadable: InputError | None = None
+        for data, line in _data(body):
+            if not data.strip():
+                continue
+            if unreadable is not None:
+                raise unreadable
+            try:
+                if data.strip() != "[DONE]":
+                    yield as_json("response", data, first_line + line - 1)
+            except InputError as error:
+                # Only the last event can have been cut. A column would not count its `data:`.
+                unreadable = InputError("response", f"this event is {error.cause}", error.line)
+                self.break_line = first_line + line - 1
+        ending = body.rstrip()
+        last = ending[ending.rfind("\n") + 1 :]
+        if self.break_line is None and last and ("data:".startswith(last) or "event:".startswith(last[:6])):
+            self.break_line = first_line + ending.count("\n")
+
+
+def is_error(chunk: object) -> bool:
+    body = fields(chunk)
+    return bool(body.get("error") or body.get("detail")) or "error" in (body.get("type"), body.get("object"))
+
+
+def _data(body: str) -> Iterator[tuple[str, int]]:
+    for event in _decode(body.encode(errors="replace")):
+        lines = event.data.decode().split("\n")
+        # Text that was copied from a window may have lost the blank lines between its events.
+        if lines[0].startswith("{") and lines[0].rstrip().endswith("}"):
+            yield from ((data, event.line + at) for at, data in enumerate(lines))
+        else:
+            yield "\n".join(lines), event.line
+
+
+def _decode(data: bytes) -> Iterator[Event]:
+    decoder = SseDecoder(largest=4 * LARGEST)
+    for at in range(0, len(data), _PIECE):
+        yield from decoder.feed(data[at : at + _PIECE])
+    if last := decoder.finish():
+        yield last
