@@ -7,13 +7,13 @@ import hashlib
 import json
 import os
 import re
-from functools import cache
 from itertools import product
 from pathlib import Path
 
-MODEL = "distilbert/distilgpt2"
+from tests.support.models import GPT2, gpt2
+
 NEW_TOKENS = 256
-BATCH = 32
+BATCH = 40
 
 _FRAMES = {
     "tuning": (
@@ -58,18 +58,9 @@ def is_loop(text):
     return len(runs) >= 64 and len(set(runs[-64:]) - set(runs[:-64])) <= 6
 
 
-@cache
-def load():
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(MODEL, padding_side="left")
-    tokenizer.pad_token = tokenizer.eos_token
-    return AutoModelForCausalLM.from_pretrained(MODEL).eval(), tokenizer
-
-
 def generate(texts, new_tokens=NEW_TOKENS, **options):
     """The new tokens of each row, without the end token and padding."""
-    model, tokenizer = load()
+    model, tokenizer = gpt2()
     end = tokenizer.eos_token_id
     rows = []
     for at in range(0, len(texts), BATCH):
@@ -84,11 +75,11 @@ def generate(texts, new_tokens=NEW_TOKENS, **options):
 def outputs(name):
     """Pairs of tokens and text, generated once and then read from the cache."""
     texts = prompts(name)
-    key = hashlib.sha256(json.dumps([MODEL, NEW_TOKENS, texts]).encode()).hexdigest()[:12]
+    key = hashlib.sha256(json.dumps([GPT2, NEW_TOKENS, texts]).encode()).hexdigest()[:12]
     folder = Path(os.environ.get("WHYSTOP_CACHE") or Path.home() / ".cache" / "whystop")
     path = folder / f"loops-{name}-{key}.json"
     if not path.exists():
-        rows = [(row, load()[1].decode(row)) for row in generate(texts)]
+        rows = [(row, gpt2().tokenizer.decode(row)) for row in generate(texts)]
         folder.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(rows))
     return json.loads(path.read_text())
