@@ -3,8 +3,10 @@ PYTHON ?= python3
 export WHYSTOP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whystop
 export UV := $(WHYSTOP_CACHE)/uv/bin/uv
 BIN := .venv/bin
+# uv installs no bytecode, so with this set every process would compile torch afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-matrix bench lint format
+.PHONY: demo test test-browser test-matrix bench soak lint format
 
 demo: .venv/.demo
 	@$(BIN)/whystop run -- $(BIN)/python examples/demo.py
@@ -12,11 +14,18 @@ demo: .venv/.demo
 test: .venv/.dev
 	$(BIN)/pytest -q $(ARGS)
 
+test-browser: .venv/.dev
+	$(BIN)/pytest -q tests/browser
+
 test-matrix: | $(UV)
 	tests/matrix/run $(ROWS)
 
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.cost $(ARGS)
+
+soak: .venv/.dev
+	@stack/build.sh otelcol
+	$(BIN)/python -m tests.benchmarks.soak $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -7,13 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from whystop import guards
     from whystop.activation import instrument, uninstrument
     from whystop.hooks.cancellation import cancel
+    from whystop.offline import check, explain
     from whystop.records import Ending
     from whystop.workloads import workload
 
 __version__ = "0.1.0"
-__all__ = ["Ending", "cancel", "instrument", "uninstrument", "workload"]
+__all__ = ["Ending", "cancel", "check", "explain", "guards", "instrument", "uninstrument", "workload"]
 
 _HOMES = {
     "Ending": "records",
@@ -27,6 +29,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "guards":
+        return import_module("whystop.guards")
     if name not in _HOMES:
         raise AttributeError(f"module 'whystop' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"whystop.{_HOMES[name]}"), name)
