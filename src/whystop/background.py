@@ -55,7 +55,7 @@ def submit(job: _Job) -> None:
 def wait(seconds: float) -> bool:
     """Wait until all that was submitted has run; False if the time ran out."""
     if not _started.locked():
-        while _run_next(0):
+        while _run_next(block=False):
             pass
         return True
     done = threading.Event()
@@ -101,16 +101,16 @@ def _note_collection(phase: str, info: dict[str, int]) -> None:
 def _work() -> None:
     next_tick = time.monotonic() + _TICK_SECONDS
     while True:
-        _run_next(_TICK_SECONDS)
+        _run_next(block=True)
         if time.monotonic() >= next_tick:
             next_tick = time.monotonic() + _TICK_SECONDS
             for chore in tuple(chores):
                 _run(chore)
 
 
-def _run_next(wait_seconds: float) -> bool:
+def _run_next(block: bool) -> bool:
     try:
-        job = _jobs.get(timeout=wait_seconds)
+        job = _jobs.get(block, _TICK_SECONDS)  # on Python 3.10, a timeout of 0 can block for good
     except Empty:
         return False
     _run(job)

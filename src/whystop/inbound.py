@@ -58,6 +58,9 @@ class Inbound:
         """Why the caller left, if that can explain something that is cancelled or closed now."""
         return self.left if self.ended_ns is None or time_ns() - self.ended_ns < GRACE_NS else None
 
+    def generation_begins(self) -> None:
+        """For a kind of request whose end is worth following only then."""
+
     def note_cancellation(self) -> None:
         """A cancellation with no known source has reached the running task."""
 

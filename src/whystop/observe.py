@@ -50,7 +50,10 @@ def begin(request: Request, reader: Reader) -> "Observation | None":
     try:
         background.start_if_work_waits()
         served = inbound.current.get()
-        caller = None if served is None else served.caller
+        caller = None
+        if served is not None:
+            served.generation_begins()
+            caller = served.caller
         call = sinks.start(request, workloads.current.get(), callsite.find())
         call.caller = caller
         observation = Observation(sinks, call)

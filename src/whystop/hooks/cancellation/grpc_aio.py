@@ -6,7 +6,7 @@ import sys
 import time
 import weakref
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import wrapt
@@ -17,6 +17,7 @@ from whystop.hooks.patcher import Patch, before
 from whystop.vocabulary import Source
 
 _KINDS = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
+_CACHED_HANDLERS = 256
 # The caller's clock runs out a little before ours: its timeout is rounded up, and takes time to arrive.
 _DEADLINE_SLACK_SECONDS = 0.05
 _DEADLINE_SLACK_SHARE = 0.01
@@ -25,20 +26,32 @@ _interceptors: "weakref.WeakKeyDictionary[Any, _Interceptor]" = weakref.WeakKeyD
 
 
 class _Call(inbound.Inbound):
+    _followed = False
+
     def __init__(self, context: Any, server: "_Interceptor") -> None:
         self._context = context
         self._server = server
-        self._task = marks.current_task()
+        self._task = weakref.ref(marks.current_task())  # it holds us, through its context
         self._began = time.monotonic()
-        self._task.add_done_callback(self._task_ended)
 
     def headers(self) -> Iterable[tuple[str, str]]:
-        metadata = () if self._context is None else self._context.invocation_metadata() or ()
+        metadata = self._context.invocation_metadata() or ()
         return ((name, value) for name, value in metadata if isinstance(value, str))
 
+    def generation_begins(self) -> None:
+        if self._followed:
+            return
+        self._followed, task = True, self._task()
+        if task is None or task.done():
+            self.end()
+        elif (running := marks.current_task()) is not None and running.get_loop() is task.get_loop():
+            task.add_done_callback(self._task_ended)
+        else:
+            task.get_loop().call_soon_threadsafe(task.add_done_callback, self._task_ended)
+
     def note_cancellation(self) -> None:
-        task = self._task
-        if task is None:
+        task = self._task()
+        if task is None or task.done():
             return
         if hasattr(task, "cancelling"):
             cancelled = task.cancelling() and not marks.marked(task, None)
@@ -51,7 +64,6 @@ class _Call(inbound.Inbound):
         try:
             if not self._context.done():  # it sent no status
                 self._caller_left()
-            self._context = self._task = None
             self.end()
         except Exception:
             faults.report("cancellation")
@@ -70,20 +82,26 @@ class _Call(inbound.Inbound):
 
 
 class _Interceptor:
-    stops_at = math.inf
+    def __init__(self) -> None:
+        self.stops_at = math.inf
+        self._watched = lru_cache(_CACHED_HANDLERS)(self._watch)
 
     async def intercept_service(self, continuation: Any, details: Any) -> Any:
         handler = await continuation(details)
         # A server keeps its interceptors, so this one outlives `uninstrument`.
-        if observe.telemetry is None or not hasattr(handler, "_replace"):
+        if observe.telemetry is None or not isinstance(handler, tuple):
             return handler
+        try:
+            return self._watched(handler)
+        except TypeError:  # it holds something unhashable
+            return self._watch(handler)
+
+    def _watch(self, handler: Any) -> Any:
         try:
             for kind in _KINDS:
                 behaviour = getattr(handler, kind)
                 # A plain function runs on a thread, where gRPC cancels nothing.
-                if behaviour and (
-                    inspect.iscoroutinefunction(behaviour) or inspect.isasyncgenfunction(behaviour)
-                ):
+                if inspect.iscoroutinefunction(behaviour) or inspect.isasyncgenfunction(behaviour):
                     return handler._replace(**{kind: wrapt.FunctionWrapper(behaviour, self._begin)})
         except Exception:
             faults.report("cancellation")
