@@ -1,0 +1,31 @@
+"""Runs the load and the outages, then the tests of caps, injected faults, readers and privacy."""
+
+import argparse
+import itertools
+import subprocess
+import sys
+
+from tests.benchmarks.soak import load, outages, server
+
+GUARD_TESTS = (
+    "tests/telemetry/test_metrics.py",
+    "tests/test_faults.py",
+    "tests/wire/test_properties.py",
+    "tests/test_privacy.py",
+)
+
+parser = argparse.ArgumentParser(prog="make soak ARGS=")
+parser.add_argument(
+    "--short", action="store_true", help="for CI: fewer calls, and times are shown, not judged"
+)
+short = parser.parse_args().short
+
+passed = True
+with server.serving() as url:
+    checks = load.run(url, 8_000 if short else 200_000), outages.run(url, 150 if short else 2000, not short)
+    for check, seen, ok in itertools.chain(*checks):
+        print(f"{'ok' if ok else 'FAILED':<8}{check:<38}{seen}", flush=True)
+        passed &= ok
+if not short:  # CI has run them in `make test`
+    passed &= subprocess.call([sys.executable, "-m", "pytest", "-q", *GUARD_TESTS]) == 0
+sys.exit(not passed)
