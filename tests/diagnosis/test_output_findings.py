@@ -62,6 +62,7 @@ def test_same_call_over_and_over():
         ("圆周率约为3", ".", "inside a number"),
         ("Here are the steps:", "\n\n", "right after a lead-in"),
         ("**Here are the steps:**\n", "1.", "right after a lead-in"),
+        ("Voici le re\u0301sume\u0301 :", "\n", "right after a lead-in"),
         ("步骤如下：", "\n", "right after a lead-in"),
     ],
 )

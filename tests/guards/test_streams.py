@@ -4,6 +4,8 @@ import anthropic
 import openai
 import pytest
 
+from tests.support.models import FRANCE
+from tests.support.real_server import MODEL, real_server_url
 from tests.support.replies import events
 from tests.support.scripted import HANG, chunk, sse
 from tests.support.texts import ORDINARY, prose
@@ -107,6 +109,16 @@ def test_stream_that_runs_past_its_own_stop(server, captured):
 def test_stop_that_the_server_was_never_sent(server):
     script = endless(Api.CHAT, ["Paris.", "\nEND", " Next", " one", "", ""])
     assert read(server, script, stop_in_guard="END") == ("Paris.\nEND Next", "stop_missed")
+
+
+def test_real_server_is_left_soon_after_the_stop():
+    client = openai.OpenAI(base_url=real_server_url(), api_key="k")
+    question = {"messages": [{"role": "user", "content": FRANCE}], "temperature": 0, "max_tokens": 12}
+    guarded = guard_stream(
+        client.chat.completions.create(model=MODEL, stream=True, **question), stop="capital"
+    )
+    text = "".join(each.choices[0].delta.content or "" for each in guarded)
+    assert (text.strip(), guarded.tripped) == ("The capital of", "stop_missed")
 
 
 def test_stop_that_is_left_at_the_end_is_read_to_the_usage(server, captured):

@@ -112,6 +112,7 @@ def test_failures(response, cause):
         ("{'model': 'a'}", None, "request:1:2: .* straight double quotes"),
         ('{\n// mine\n"model": "a"}', None, "request:2:1: .* no comments"),
         ('{"stop": "a\nb"}', None, "request:1:12: .* raw line break"),
+        ("```json\n{}\n```", None, "request:1:1: .* Markdown fence"),
         ('{"model": "a"} {}', None, "request:1:16: .* one at a time"),
         ('{\n"stop": "é"}'.encode("cp1252"), None, "request:2: not UTF-8 text"),
         ("[" * 200_000, None, "request:1: .* nested too deeply"),

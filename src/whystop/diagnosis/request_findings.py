@@ -75,7 +75,8 @@ def findings_of(problems: Iterable[Problem]) -> tuple[Finding, ...]:
 
 @lru_cache(maxsize=512)
 def _review(request: Request) -> tuple[tuple[Finding, ...], tuple[Problem, ...]]:
-    problems = [*_refused(request), *_mistaken(request), *_limits(request)]
+    mistakes = _mistakes(request.stops, request.wants_json, request.has_tools)
+    problems = [*_refused(request), *mistakes, *_limits(request)]
     return findings_of(problems), tuple(sorted(problems, key=lambda problem: _ORDER[problem.finding]))
 
 
@@ -96,8 +97,13 @@ def _refused(request: Request) -> Iterator[Problem]:
             yield Problem(Finding.STOP_INVALID, "{stop} is only whitespace, which Anthropic refuses", stop)
 
 
-def _mistaken(request: Request) -> Iterator[Problem]:
-    stops = [stop for stop in dict.fromkeys(request.stops) if stop]
+@lru_cache(maxsize=256)
+def _mistakes(stops: tuple[str, ...], wants_json: bool, has_tools: bool) -> tuple[Problem, ...]:
+    """Cached on their own, as a limit or a seed may differ from call to call."""
+    return tuple(_mistaken([stop for stop in dict.fromkeys(stops) if stop], wants_json, has_tools))
+
+
+def _mistaken(stops: list[str], wants_json: bool, has_tools: bool) -> Iterator[Problem]:
     for stop in stops:
         if stop_rules.is_generic(stop):
             yield Problem(Finding.STOP_TOO_GENERIC, "{stop} is part of ordinary text", stop)
@@ -110,8 +116,8 @@ def _mistaken(request: Request) -> Iterator[Problem]:
             )
         if hidden := stop_rules.first_invisible(stop):
             yield Problem(Finding.STOP_INVISIBLE, f"{{stop}} holds the hidden character {hidden}", stop)
-        if (request.wants_json or request.has_tools) and stop_rules.breaks_json(stop):
-            wanted = "the JSON that is asked for" if request.wants_json else "a tool call's JSON"
+        if (wants_json or has_tools) and stop_rules.breaks_json(stop):
+            wanted = "the JSON that is asked for" if wants_json else "a tool call's JSON"
             yield Problem(Finding.STOP_BREAKS_JSON, f"{{stop}} can fire inside {wanted}", stop)
         if stop_rules.overlaps_control(stop):
             yield Problem(Finding.STOP_OVERLAPS_CONTROL, "{stop} is only part of a control token", stop)

@@ -62,6 +62,8 @@ def _cause(text: str, error: json.JSONDecodeError) -> str:
         return "it ends too soon"
     if (before == "," and found[0] in "}]") or "trailing comma" in error.msg:
         return "a comma comes before a closing bracket"
+    if found == "``":
+        return "remove the Markdown fence around it"
     if found in ("//", "/*") or found[0] == "#":
         return "JSON has no comments"
     if found[0] in "'“”‘’" and error.msg.startswith("Expecting"):

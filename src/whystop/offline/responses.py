@@ -11,7 +11,7 @@ from whystop.wire.sse import Event, SseDecoder
 _STATUS_LINE = re.compile(r"\s*HTTP/\d(?:\.\d)? (\d{3})\b.*\n?")
 _HEADER = re.compile(r"(?!(?:data|event):)[\w-]+:.*\n?")
 _EVENT_LINE = re.compile(r"^(?:data|event):", re.MULTILINE)
-_STARTS_AS_JSON = re.compile(r"\s*[{\[]").match
+_STARTS_AS_JSON = re.compile(r"\s*(?:[{\[]|//|```json)").match
 _PIECE = 2**16
 
 

@@ -9,7 +9,7 @@ _CLOSERS = "\"')]*_”’」』）】»"
 
 _TOKEN_REST = Lazy(r"[A-Za-z]{1,12}|[^\w\s]{1,3}|[^\x00-\x7f]")
 _LIST_NUMBER = Lazy(r"\n *\d+\.\Z")
-_LEAD_IN = Lazy(r"[^\W\d][)）*]*[:：]\**\Z")
+_LEAD_IN = Lazy(r"[^\s\d:][ \u00a0]?[:：]\**\Z")
 _EMOJI_NAME = Lazy(r"(?:\A|\s):\w+:\Z")
 # A year, or a number that has its decimals already, is whole.
 _SHORT_NUMBER = Lazy(r"(?<![\w.,:/-])(?:\d{1,3},)*\d{1,3}\Z|(?<=[^\x00-\x7f])\d{1,3}\Z")

@@ -10,7 +10,7 @@ from whystop.scan.stops import Stops, first_hit, near_misses
 CONTEXT = 320
 """Characters that `scan` must be given on each side of a block, where the text has them."""
 
-_FENCE = Lazy(r"```+(?=([^`\n]{0,80})(?:\n|\Z))")
+_FENCE = Lazy(r"```(?<!````)`*(?=([^`\n]{0,80})(?:\n|\Z))")
 _STARTS_LINE = Lazy(r"(?:\A|\n)[ \t>]*(?:[-*] |\d+\. )?\Z")
 
 
@@ -52,8 +52,6 @@ class Marks:
             at = match.start()
             if at >= end:
                 break
-            if text[at - 1 : at] == "`":  # the rest of one that began in the block before
-                continue
             if self.fence:
                 if len(match[0]) >= self.fence and not match[1].strip():
                     self.fence = 0

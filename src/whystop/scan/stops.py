@@ -21,7 +21,7 @@ class _Stop(NamedTuple):
     text: str
     anchors: tuple[str, ...]
     """Every spelling of the stop holds one of these, once in lower case: a cheap way to rule it out."""
-    spellings: re.Pattern[str] | None
+    spellings: Lazy | None
 
 
 class Stops:
@@ -64,7 +64,7 @@ def near_misses(
     """Where stops in another spelling end, of those that begin in `text[start:end]`."""
     found = []
     for stop in candidates:
-        for match in stop.spellings.finditer(text, start) if stop.spellings else ():
+        for match in stop.spellings.re.finditer(text, start) if stop.spellings else ():
             if match.start() >= end:
                 break
             if difference := _difference(stop.text, text, match):
@@ -122,7 +122,7 @@ def _prepare(stop: str) -> _Stop:
         forms = {char, char.lower(), char.upper()}
         forms |= {widths[form] for form in forms if form in widths}
         pattern += "(?:" + "|".join(map(re.escape, sorted(forms))) + ")"
-    return _Stop(stop, tuple(dict.fromkeys((anchor, other))), re.compile(pattern))
+    return _Stop(stop, tuple(dict.fromkeys((anchor, other))), Lazy(pattern))
 
 
 @cache
