@@ -155,6 +155,10 @@ def test_stop_near_miss(text, stop, difference):
     assert f"in another {difference}" in ending.summary
 
 
+def test_endless_whitespace_after_a_stop_is_not_hidden_by_it():
+    assert faults(cut("The end." + "\n" * 400, stop="\n\n")) == ["stop_missed", "repetition_loop"]
+
+
 def test_near_miss_that_does_not_run_on_is_harmless():
     assert faults(verdict("Paris.\nuser:", stop="\nUser:", choice={"stop_reason": None})) == []
 

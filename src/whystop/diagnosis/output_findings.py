@@ -25,17 +25,12 @@ def output_findings(
     premature = False
     if output.blank or output.unclosed or output.end_probability is not None:
         premature = premature_place(request, generation, verdict) is not None
-        if (
-            _is_unanswered(generation)
-            and (generation.reasoned or output.unclosed == "reasoning")
-            and (cause in _OUT_OF_TOKENS)
-        ):
+        if cause in _OUT_OF_TOKENS and _only_reasoned(generation):
             findings += (Finding.REASONING_EXHAUSTED,)
         elif _is_empty(generation, cause) and not (premature or loops):
             findings += (Finding.EMPTY_OUTPUT,)
-    if (
-        output.broken_arguments or (output.broken_text and not generation.tool_call)
-    ) and cause in _JSON_IS_USED:
+    broken = output.broken_arguments or (output.broken_text and not generation.tool_call)
+    if broken and cause in _JSON_IS_USED:
         findings += (Finding.BROKEN_JSON,)
     if premature:
         findings += (Finding.STOP_PREMATURE,)
@@ -97,9 +92,11 @@ def _place(request: Request, generation: Generation, verdict: Verdict) -> str | 
     return None
 
 
-def _is_unanswered(generation: Generation) -> bool:
+def _only_reasoned(generation: Generation) -> bool:
     output = generation.output
-    return (output.blank or output.unclosed == "reasoning") and not generation.tool_call
+    return (
+        output.unclosed == "reasoning" or (output.blank and generation.reasoned)
+    ) and not generation.tool_call
 
 
 def _is_empty(generation: Generation, cause: Cause) -> bool:

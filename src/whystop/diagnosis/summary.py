@@ -58,7 +58,13 @@ _GRAVEST_FIRST = (
     Finding.LOW_HEADROOM,
 )
 # With one of these the output should have ended earlier, so that a higher limit is the wrong advice.
-_RAN_ON = (Finding.REPETITION_LOOP, Finding.STOP_MISSED, Finding.STOP_NEAR_MISS, Finding.CONTROL_TOKEN_LEAK)
+_RAN_ON = (
+    Finding.REPETITION_LOOP,
+    Finding.STOP_MISSED,
+    Finding.STOP_NEAR_MISS,
+    Finding.CONTROL_TOKEN_LEAK,
+    Finding.LIMIT_IGNORED,
+)
 _CANNOT_END = (Finding.EOS_MISSING, Finding.STOP_ESCAPED, Finding.STOP_INVISIBLE)
 
 
@@ -87,7 +93,7 @@ def summarise(
         return _sentence(f"Ended to break {name_loop(loop)}", advice)
     if gravest is Finding.REASONING_EXHAUSTED:
         return _sentence(symptom(gravest, request, generation, verdict, quote_stops), REMEDIES[gravest])
-    if gravest in _RAN_ON and outcome not in (Outcome.FAILED, Outcome.FILTERED):
+    if gravest is not None and gravest in _RAN_ON and outcome not in (Outcome.FAILED, Outcome.FILTERED):
         seen = symptom(gravest, request, generation, verdict, quote_stops)
         return _sentence(f"{happened}: {_lower(seen)}", REMEDIES[gravest])
     if verdict.cause is Cause.ERROR and Finding.STOP_INVALID in findings:

@@ -17,6 +17,9 @@ from whystop.scan.text import LONG, LongText, needs_json_check, starts_thinking
 _NO_MARKS = Marks()
 _BROKEN = frozenset(("open", "malformed"))
 
+_Text = tuple[str, int, int, Marks, bool, State | None]
+"""Its tail, its length, that without trailing whitespace, its marks, whether in `<think>`, its JSON."""
+
 
 def scan_tokens(ids: Sequence[int]) -> Output:
     """All that can be told from a row's new tokens with no tokenizer: whether it ends in a loop."""
@@ -65,47 +68,18 @@ class ChoiceScanner:
     def finish(self) -> Output:
         """What has been fed so far. More may be fed afterwards."""
         request = self._request
-        marks, thinking = _NO_MARKS, False
-        json: State | None = None
-        if self._long is None:
-            tail = self._text
-            body = tail.rstrip()
-            chars, ink = len(tail), len(body)
-            if request.stops or "<" in tail or "[" in tail:
-                marks = Marks()
-                marks.scan(prepared(request.stops) if request.stops else None, tail, 0, chars, 0)
-                thinking = starts_thinking(tail) and "</think>" not in tail
-            if (
-                (request.wants_json or request.stops)
-                and not self._arguments
-                and needs_json_check(request, tail)
-            ):
-                json = parse(tail)
-        else:
-            long = self._pass_text_on()
-            tail = long.tail.read()
-            body = tail.rstrip()
-            chars, ink, marks, thinking = long.tail.chars, long.ink, long.marks(), long.thinking
-            json = long.tail.state() if isinstance(long.tail, JsonText) and not self._arguments else None
-
-        ending_stop = missed_stop = None
+        tail, chars, ink, marks, thinking, json = self._short() if self._long is None else self._so_far()
+        ending_stop = missed_stop = loop = None
         if marks.hit is not None:
             end, stop = marks.hit
             cut = len(tail) - (chars - end)
-            if ink > end and not (cut >= 0 and last_words.is_rest_of_token(stop, body[cut:])):
+            if cut < 0 or last_words.runs_on(stop, tail[cut:]):
                 missed_stop = stop
             else:
-                ending_stop = stop
-                if cut >= len(stop):
-                    tail = tail[: cut - len(stop)]
-                    body = tail.rstrip()
-                    ink = end - len(stop) - (len(tail) - len(body))
-
-        loop = (
-            self._loop(tail, chars, not ink)
-            if chars >= SHORTEST or self._reasoning or self._arguments
-            else None
-        )
+                ending_stop, tail = stop, tail[: max(cut - len(stop), 0)]
+                ink = end - len(stop) - (len(tail) - len(tail.rstrip()))
+        if chars >= SHORTEST or self._reasoning or self._arguments:
+            loop = self._loop(tail, chars, not ink)
         reasoning_chars = 0 if self._reasoning is None else self._reasoning.chars
         unclosed: Unclosed | None = None
         if thinking or (reasoning_chars and not ink):
@@ -118,7 +92,7 @@ class ChoiceScanner:
             chars,
             reasoning_chars,
             ending_stop,
-            not (thinking or loop) and (last_words.is_finished(body) if json is None else json == "valid"),
+            not (thinking or loop) and (last_words.is_finished(tail) if json is None else json == "valid"),
             not ink,
             unclosed,
             loop,
@@ -130,6 +104,23 @@ class ChoiceScanner:
         if self._arguments is not None:
             output = _with_arguments(output, self._arguments.states())
         return output if self._end_tokens is None else self._with_end_tokens(output, self._end_tokens)
+
+    def _short(self) -> _Text:
+        request, text = self._request, self._text
+        marks, thinking, json = _NO_MARKS, False, None
+        if request.stops or "<" in text or "[" in text:
+            marks = Marks()
+            marks.scan(prepared(request.stops) if request.stops else None, text, 0, len(text), 0)
+            thinking = starts_thinking(text) and "</think>" not in text
+        if (request.wants_json or request.stops) and not self._arguments and needs_json_check(request, text):
+            json = parse(text)
+        return text, len(text), len(text.rstrip()), marks, thinking, json
+
+    def _so_far(self) -> _Text:
+        long = self._pass_text_on()
+        tail = long.tail
+        json = tail.state() if isinstance(tail, JsonText) and not self._arguments else None
+        return tail.read(), tail.chars, long.ink, long.marks(), long.thinking, json
 
     def _with_end_tokens(self, output: Output, tokens: EndTokens) -> Output:
         # Tool calls and reasoning are set off by special tokens, which look like a blank end token.

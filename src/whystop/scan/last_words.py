@@ -5,6 +5,7 @@ from whystop.scan.json_text import parse
 from whystop.scan.patterns import Lazy
 
 _SENTENCE_ENDS = tuple(".!?。！？｡؟।")
+_LONGEST_TOKEN = 32
 _CLOSERS = "\"')]*_”’」』）】»"
 
 _TOKEN_REST = Lazy(r"[A-Za-z]{1,12}|[^\w\s]{1,3}|[^\x00-\x7f]")
@@ -15,16 +16,20 @@ _EMOJI_NAME = Lazy(r"(?:\A|\s):\w+:\Z")
 _SHORT_NUMBER = Lazy(r"(?<![\w.,:/-])(?:\d{1,3},)*\d{1,3}\Z|(?<=[^\x00-\x7f])\d{1,3}\Z")
 
 
-def is_finished(body: str) -> bool:
+def is_finished(text: str) -> bool:
+    body = text.rstrip()
     if body[-8:].rstrip(_CLOSERS).endswith(_SENTENCE_ENDS):
         return not _LIST_NUMBER.re.search(body[-5:])
     # JSON that nobody asked for.
     return body.endswith(("}", "]")) and body[0] in "{[" and parse(body) == "valid"
 
 
-def is_rest_of_token(stop: str, rest: str) -> bool:
-    """Transformers and servers like it keep the whole token that completed the stop."""
-    return stop[-1] not in "\r\n" and _TOKEN_REST.re.fullmatch(rest) is not None
+def runs_on(stop: str, after: str) -> bool:
+    """Transformers and servers like it keep the whole token that completed the stop, which is no fault."""
+    if len(after) > _LONGEST_TOKEN:
+        return True
+    rest = after.rstrip()
+    return bool(rest) and (stop[-1] in "\r\n" or _TOKEN_REST.re.fullmatch(rest) is None)
 
 
 def unclosed(text: str) -> Unclosed | None:

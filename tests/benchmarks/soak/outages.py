@@ -13,8 +13,8 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import psutil
-from stack.paths import tool
 
+from stack.paths import tool
 from tests.support.captured import eventually
 from tests.support.programs import environment, free_port
 
