@@ -7,6 +7,7 @@ encoding only after its files have been checked here, and nothing but `download`
 import hashlib
 import os
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Iterable
@@ -91,7 +92,7 @@ class Counter:
         return sum([len(encoding.encode_ordinary(text[at : at + _SLICE_CHARS])) for at in starts])
 
     def load_soon(self) -> None:
-        """Load on whystop's own thread, so that no call and no event loop waits for it."""
+        """Load on whystop's own thread, so that no call waits for it."""
         if not self._asked:
             self._asked = True
             background.start()
@@ -99,7 +100,8 @@ class Counter:
 
     def load_now(self) -> None:
         folder = _folder()
-        if folder is not None and os.path.isdir(folder) and (name := name_for(self._model)):
+        worth_importing = "tiktoken" in sys.modules or (folder is not None and os.path.isdir(folder))
+        if worth_importing and (name := name_for(self._model)):
             self._encoding = load(name)
 
 

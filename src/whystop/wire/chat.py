@@ -11,8 +11,12 @@ from whystop.wire.reasons import Reason, prefer_native, read_reason
 from whystop.wire.usage import Usage, read_usage
 
 _MOST_UNASKED_CHOICES = 128
+_REASONING, _ALSO_REASONING = dialects.REASONING_FIELDS
 # A chunk with one of these says more than its text.
 _EVENTFUL = frozenset({"error", "timings", "value", *dialects.ENVELOPES})
+
+_DIALECT_PATHS = dialects.REASON_PATHS + dialects.NATIVE_REASON_PATHS + dialects.MATCHED_STOP_PATHS
+_DIALECT_FIELDS = frozenset({"error", "usage", *(path[0] for path in _DIALECT_PATHS)}) - {"finish_reason"}
 
 
 class ChatReader(Reader):
@@ -22,30 +26,38 @@ class ChatReader(Reader):
     _call_offset = 0
 
     def feed(self, chunk: Any) -> None:
-        # Nearly every chunk of a live stream is a pydantic model with a little text and nothing else.
-        # This is the way for those, at a quarter of the cost; whatever is unusual falls through to `_read`.
+        # Nearly every chunk of a live stream is a pydantic model with one more piece of the same kind as the
+        # last. This is the way for those, at a quarter of the cost; all else falls through to `_read`.
+        piece = None
         try:
             body = chunk.__dict__
             (only,) = body["choices"]
             entry = only.__dict__
-            delta = entry["delta"]
-            message = delta.__dict__
-            text = message["content"]
             choice = self._writing[entry["index"]]
-            plain = (
-                type(text) is str
-                and text
-                and choice.kind == TEXT
-                and not (entry["finish_reason"] or entry["logprobs"] or body["usage"])
-                and not (message["tool_calls"] or message["refusal"] or message["function_call"])
-                and not ((undeclared := delta.__pydantic_extra__) and any(undeclared.values()))
-            )
+            if entry["finish_reason"] or entry["logprobs"] or body["usage"]:
+                pass
+            elif (delta := entry.get("delta")) is None:
+                piece = choice.kind == TEXT and entry["text"]
+            else:
+                message, extra = delta.__dict__, delta.__pydantic_extra__
+                text, calls = message["content"], message["tool_calls"]
+                thought = extra and (extra.get(_REASONING) or extra.get(_ALSO_REASONING))
+                if message["refusal"] or message["function_call"]:
+                    pass
+                elif not calls:
+                    kind = choice.kind
+                    piece = kind == TEXT and not thought and text if text else kind == REASONING and thought
+                elif not (text or thought):
+                    (call,) = calls
+                    function = call.function.__dict__
+                    if not function["name"] and 0 <= call.index + self._call_offset == choice.kind:
+                        piece = function["arguments"]
         except (AttributeError, LookupError, TypeError, ValueError):
-            plain = False
-        if not plain:
+            pass
+        if type(piece) is not str or not piece:
             return self._read(fields(chunk))
-        choice.pending.append(text)
-        choice.room = room = choice.room - len(text) - PIECE_WEIGHT
+        choice.pending.append(piece)
+        choice.room = room = choice.room - len(piece) - PIECE_WEIGHT
         if room < 0:
             choice.flush()
 
@@ -56,7 +68,7 @@ class ChatReader(Reader):
                 self._writing = self.choices
         entries = items(body.get("choices"))
         usage = body.get("usage")
-        before = self._pieces() if usage else 0
+        before = self._pieces() if usage and self.request.stream else 0
         for position, entry in enumerate(entries):
             self._read_choice(fields(entry), position)
         if not _EVENTFUL.isdisjoint(body):
@@ -64,7 +76,7 @@ class ChatReader(Reader):
         if usage:
             # Some servers repeat a running total with every piece; only one that comes alone is the last.
             closes = self._pieces() == before
-            counts = read_usage(fields(usage), "prompt_tokens", "completion_tokens")
+            counts = _read_usage(usage)
             self._count(counts, closes and (bool(counts.output) or not entries))
 
     def _read_extensions(self, body: Mapping[str, Any]) -> None:
@@ -74,7 +86,7 @@ class ChatReader(Reader):
             if part.get("error"):
                 self._fail(part["error"])
             if part is not body and part.get("usage"):
-                self._count(read_usage(fields(part["usage"]), "prompt_tokens", "completion_tokens"), True)
+                self._count(_read_usage(part["usage"]), closes=True)
         if predicted := count(at(body, ("timings", "predicted_n"))):  # llama.cpp
             self._count(self._usage._replace(output=predicted), self._usage_closes)
 
@@ -96,24 +108,15 @@ class ChatReader(Reader):
             choice.write(TEXT, entry.get("text"))
         if (logprobs := entry.get("logprobs")) and not self.request.echo:
             choice.scanner.logprobs(_logprob_entries(fields(logprobs)))
-        if entry.get("error"):
-            self._fail(entry["error"])
-        if entry.get("usage"):  # Moonshot
-            choice.tokens = self._read_nested_usage(fields(entry["usage"])).output
-        if entry.get("finish_reason") or "finish_details" in entry:
-            self._read_ending(choice, entry)
-
-    def _read_nested_usage(self, usage: Mapping[str, Any]) -> Usage:
-        counts = read_usage(usage, "prompt_tokens", "completion_tokens")
-        if self.request.choices == 1:
-            self._count(counts, closes=False)
-        return counts
+        if _DIALECT_FIELDS.isdisjoint(entry):
+            choice.end(read_reason(entry.get("finish_reason")))
+        else:
+            self._read_dialect(choice, entry)
 
     def _read_message(self, choice: Choice, message: Mapping[str, Any]) -> None:
-        for name in dialects.REASONING_FIELDS:
-            if message.get(name):
-                choice.write(REASONING, message[name])
-                break  # vLLM fills both with the same text
+        # vLLM fills both with the same text.
+        if thought := message.get(_REASONING) or message.get(_ALSO_REASONING):
+            choice.write(REASONING, thought)
         content = message.get("content")
         if isinstance(content, str):
             choice.write(TEXT, content)
@@ -145,17 +148,25 @@ class ChatReader(Reader):
         if custom := call.get("custom"):
             choice.write(UNSCANNED, fields(custom).get("input"))
 
-    def _read_ending(self, choice: Choice, entry: Mapping[str, Any]) -> None:
+    def _read_dialect(self, choice: Choice, entry: Mapping[str, Any]) -> None:
+        if entry.get("error"):
+            self._fail(entry["error"])
+        if entry.get("usage"):  # Moonshot
+            usage = _read_usage(entry["usage"])
+            choice.tokens = usage.output
+            if self.request.choices == 1:
+                self._count(usage, closes=False)
         reason = _first_reason(entry, dialects.REASON_PATHS)
-        if _DIALECT_FIELDS.isdisjoint(entry):
-            return choice.end(reason)
+        if reason is None:  # the other fields are null on every chunk until the last
+            return
         choice.end(prefer_native(reason, _first_reason(entry, dialects.NATIVE_REASON_PATHS)))
         for path in dialects.MATCHED_STOP_PATHS:
             if (stop := at(entry, path)) is not MISSING:
                 choice.matched(stop)
 
 
-_DIALECT_FIELDS = frozenset(path[0] for path in dialects.NATIVE_REASON_PATHS + dialects.MATCHED_STOP_PATHS)
+def _read_usage(usage: object) -> Usage:
+    return read_usage(fields(usage), "prompt_tokens", "completion_tokens")
 
 
 def _first_reason(entry: Mapping[str, Any], paths: tuple[tuple[str, ...], ...]) -> Reason | None:

@@ -25,6 +25,8 @@ PIECE_WEIGHT = 12
 # Most servers send a token a chunk. Where the mean chunk is longer than a token can be, length says more.
 _LONGEST_MEAN_TOKEN_BYTES = 6.5
 _MEAN_TOKEN_BYTES = 4.2
+_TOKENS_AROUND_A_CALL = 12
+"""A tool call's name and markup, which the reply does not show as output."""
 
 
 class Choice:
@@ -33,6 +35,7 @@ class Choice:
         "_count_tokens",
         "_estimate",
         "_flushed",
+        "_last_call",
         "_request",
         "kind",
         "matched_stop",
@@ -45,7 +48,6 @@ class Choice:
         "scanner",
         "tells_stop_from_end",
         "tokens",
-        "tool_call",
     )
 
     def __init__(
@@ -55,6 +57,7 @@ class Choice:
         self._count_tokens = count_tokens
         self._block = self.room = block
         self._flushed = 0
+        self._last_call = -1
         self._estimate = 0.0
         self.scanner = scanner
         self.kind = TEXT
@@ -63,11 +66,15 @@ class Choice:
         self.matched_stop: str | None = None
         self.tokens: int | None = None
         """The server's count of this choice alone."""
-        self.tells_stop_from_end = self.tool_call = self.other_output = self.refusal = self.reasoned = False
+        self.tells_stop_from_end = self.other_output = self.refusal = self.reasoned = False
 
     @property
     def pieces(self) -> int:
         return self._flushed + len(self.pending)
+
+    @property
+    def tool_call(self) -> bool:
+        return self._last_call >= 0
 
     def write(self, kind: int, piece: object) -> None:
         if not piece or not isinstance(piece, str):
@@ -82,7 +89,9 @@ class Choice:
             self.flush()
 
     def write_arguments(self, call: int, arguments: object) -> None:
-        self.tool_call = True
+        if call > self._last_call:
+            self._last_call = call
+            self._estimate += _TOKENS_AROUND_A_CALL
         if isinstance(arguments, dict):
             arguments = json.dumps(arguments, ensure_ascii=False, skipkeys=True, default=str)
         self.write(call, arguments)

@@ -67,7 +67,9 @@ class MessagesReader(Reader):
             choice.other_output = True
 
     def _read_ending(self, choice: Choice, ending: Mapping[str, Any]) -> None:
-        choice.end(read_reason(ending.get("stop_reason")))
+        if reason := read_reason(ending.get("stop_reason")):
+            choice.reason = None  # where the client resumes a paused turn, one stream holds several
+            choice.end(reason)
         if stop := ending.get("stop_sequence"):  # llama.cpp fills it, and says `end_turn`
             choice.matched(stop)
 

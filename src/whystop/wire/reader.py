@@ -42,34 +42,36 @@ class Reader(ABC):
         self._usage_at = 0
         """How many pieces had come when the usage did. Any later piece makes it stale."""
         self._usage_closes = False
-        self._usage_summed = request.hidden_choices
 
     @abstractmethod
     def feed(self, chunk: Any) -> None:
         """A whole reply or one chunk: decoded JSON, or the client library's model of it."""
 
     def finish(self) -> Reply:
-        request, usage = self.request, self._usage
-        choices = [choice for _, choice in sorted(self.choices.items())] or [self._choice(0)]
-        unseen = min(request.choices - len(choices), _MOST_UNSEEN_CHOICES) if request.choices > 1 else 0
-        current = self._usage_at == self._pieces()
+        request, usage, error = self.request, self._usage, self._error
+        current = not request.stream or self._usage_at == self._pieces()
         whole = not request.stream or (current and self._usage_closes)
-        # A sum over several choices says nothing of any one of them.
-        alone = len(choices) == 1 and not self._usage_summed and (request.choices == 1 or whole)
-        own_usage = usage if alone and current else _NO_USAGE
-        generations = [self._generation(choice, own_usage, whole) for choice in choices]
-        if unseen > 0 and (self._error is not None or not (whole or all(c.reason for c in choices))):
-            generations += [self._generation(self._new_choice(), _NO_USAGE, whole)] * unseen
-            unseen = 0
-        return Reply(
-            tuple(generations),
-            self.id,
-            self._model,
-            usage.input,
-            usage.output if current else None,
-            self._error.error_type if self._error is not None else None,
-            0 if whole and self.choices and choices[0].reason else max(unseen, 0),
-        )
+        unseen = 0
+        if request.choices == 1 and len(self.choices) < 2:
+            choice = next(iter(self.choices.values())) if self.choices else self._new_choice()
+            own_usage = usage if current and not request.hidden_choices else _NO_USAGE
+            generations: tuple[Generation, ...] = (self._generation(choice, own_usage, whole),)
+        else:
+            generations, unseen = self._several(whole)
+        output_tokens = usage.output if current else None
+        error_type = None if error is None else error.error_type
+        return Reply(generations, self.id, self._model, usage.input, output_tokens, error_type, unseen)
+
+    def _several(self, whole: bool) -> tuple[tuple[Generation, ...], int]:
+        """The choices, and how many more were asked for and may have been under way."""
+        choices = [choice for _, choice in sorted(self.choices.items())] or [self._new_choice()]
+        # Usage is a sum, which says nothing of any one choice unless the server made only one.
+        alone = whole and len(choices) == 1 and not self.request.hidden_choices
+        generations = [self._generation(c, self._usage if alone else _NO_USAGE, whole) for c in choices]
+        unseen = min(max(self.request.choices - len(choices), 0), _MOST_UNSEEN_CHOICES)
+        if self._error is not None or not (whole or all(choice.reason for choice in choices)):
+            return (*generations, *[self._generation(self._new_choice(), _NO_USAGE, whole)] * unseen), 0
+        return tuple(generations), 0 if whole and self.choices else unseen
 
     def _choice(self, index: int) -> Choice:
         choice = self.choices.get(index)
@@ -104,8 +106,9 @@ class Reader(ABC):
             tokens = choice.tokens
         elif claim is Cause.MAX_TOKENS:
             tokens, tokens_whole = usage.when_cut(request.limit)
-        # With neither output nor a reason, we may never have seen the reply: its count is not 0 but unknown.
-        estimated = tokens is None and not request.echo and (choice.pieces > 0 or request.stream)
+        # Where nothing at all came, as when the request was refused, the count is not 0 but unknown.
+        begun = choice.pieces > 0 or (request.stream and self.id is not None)
+        estimated = tokens is None and begun and not request.echo
         if estimated:
             tokens = choice.estimate()
         choice.flush(estimate=False)

@@ -19,6 +19,10 @@ _LIMITS = {
     Api.RESPONSES: ("max_output_tokens",),
     Api.MESSAGES: ("max_tokens",),
 }
+_SETTINGS = frozenset(
+    ("model", "stream", "n", "best_of", "echo", "background", "logprobs", "ignore_eos")
+).union(("stop", "stop_sequences", "stop_token_ids"), _SAMPLING, *_LIMITS.values())
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _JSON_FORMATS = ("json_object", "json_schema")
 # The first two are vLLM's, the last is llama.cpp's.
 _JSON_SCHEMAS = frozenset({"structured_outputs", "guided_json", "json_schema"})
@@ -29,50 +33,66 @@ def read_request(
 ) -> Request:
     """`provider` stands where the address is not that of a known one."""
     get = body.get
-    known_provider, default_limit = _known_of(address)
-    limit = None
-    for name in _LIMITS[api]:
-        if (limit := count(get(name))) is not None:
-            break
-    choices = count(get("n")) or 1
-    legacy = api is Api.COMPLETIONS
-    # An explicit null lifts the default.
-    limit_implicit = (
-        legacy and limit is None and default_limit is not None and get("max_tokens", 0) is not None
+    # An application sends the same few settings over and over. Of the rest, only this much matters.
+    facts = (
+        _wants_json(api, body),
+        bool(items(get("tools")) or items(get("functions"))),
+        _prompts(get("prompt")),
     )
+    settings: list[tuple[str, object, Any]] = []
+    for name, value in body.items():
+        if name in _SETTINGS:
+            kind = type(value)
+            if kind in _SCALARS:
+                settings.append((name, kind, value))  # with its type, as True == 1 == 1.0
+            elif isinstance(value, str):
+                settings.append((name, str, _plain(value)))
+            elif isinstance(value, (list, tuple)):
+                settings.append((name, tuple, _members(value)))
+    return _request(api, provider, address, port, facts, tuple(settings))
+
+
+@lru_cache(maxsize=256)
+def _request(
+    api: Api,
+    provider: str,
+    address: str | None,
+    port: int | None,
+    facts: tuple[bool, bool, int],
+    settings: tuple[tuple[str, object, Any], ...],
+) -> Request:
+    body = {name: value for name, _, value in settings}
+    get = body.get
+    wants_json, has_tools, prompts = facts
+    legacy = api is Api.COMPLETIONS
+    # Vertex AI joins the region to its host with a hyphen.
+    domain = next((d for d in PROVIDERS if f".{address}".endswith((f".{d}", f"-{d}"))), "")
+    limit = next((n for name in _LIMITS[api] if (n := count(get(name))) is not None), None)
+    # An explicit null lifts the default.
+    default = COMPLETIONS_DEFAULT_LIMITS.get(domain) if legacy and "max_tokens" not in body else None
+    choices = count(get("n")) or 1
     stop = get("stop_sequences" if api is Api.MESSAGES else "stop")
-    token_ids = get("stop_token_ids")
-    logprobs = get("logprobs")
     return Request(
         api=api,
-        provider=known_provider or provider,
+        provider=PROVIDERS.get(domain, provider),
         model=word(get("model")) or "unknown",
         server_address=address,
         server_port=port,
         stream=get("stream") is True,
-        choices=choices * _prompts(get("prompt")) if legacy else choices,
-        limit=default_limit if limit_implicit else limit,
-        limit_implicit=limit_implicit,
-        stops=_stops(stop) if stop is not None else (),
-        stop_token_ids=tuple([n for n in items(token_ids) if type(n) is int])
-        if token_ids is not None
-        else (),
+        choices=choices * prompts if legacy else choices,
+        limit=default if limit is None else limit,
+        limit_implicit=limit is None and default is not None,
+        stops=(stop,) if isinstance(stop, str) else tuple(s for s in items(stop) if isinstance(s, str)),
+        stop_token_ids=tuple(n for n in items(get("stop_token_ids")) if isinstance(n, int)),
         ignore_eos=get("ignore_eos") is True,
-        wants_json=_wants_json(api, body),
-        has_tools=bool(items(get("tools")) or items(get("functions"))),
-        logprobs=logprobs is True or (legacy and type(logprobs) is int),
-        sampling=tuple([(name, body[name]) for name in _SAMPLING if name in body and _is_number(body[name])]),
+        wants_json=wants_json,
+        has_tools=has_tools,
+        logprobs=get("logprobs") is True or (legacy and type(get("logprobs")) is int),
+        sampling=tuple((name, body[name]) for name in _SAMPLING if _is_number(get(name))),
         echo=get("echo") is True,
         hidden_choices=legacy and (count(get("best_of")) or 0) > choices,
         background=get("background") is True,
     )
-
-
-@lru_cache(maxsize=256)
-def _known_of(address: str | None) -> tuple[str | None, int | None]:
-    # Vertex AI joins the region to its host with a hyphen.
-    domain = next((d for d in PROVIDERS if f".{address}".endswith((f".{d}", f"-{d}"))), "")
-    return PROVIDERS.get(domain), COMPLETIONS_DEFAULT_LIMITS.get(domain)
 
 
 def _prompts(prompt: object) -> int:
@@ -81,12 +101,15 @@ def _prompts(prompt: object) -> int:
     return len(prompts) if prompts and not isinstance(prompts[0], int) else 1
 
 
-def _stops(stop: object) -> tuple[str, ...]:
-    # `str.__str__` gives the value of a member of a string enum, which is what goes on the wire.
-    listed = (stop,) if isinstance(stop, str) else items(stop)
+def _members(values: list[Any] | tuple[Any, ...]) -> tuple[str | int, ...]:
     return tuple(
-        [each if type(each) is str else str.__str__(each) for each in listed if isinstance(each, str)]
+        [_plain(v) if isinstance(v, str) else v for v in values if isinstance(v, str) or type(v) is int]
     )
+
+
+def _plain(text: str) -> str:
+    """For a member of a string enum, its value, which is what goes on the wire."""
+    return str.__str__(text)
 
 
 def _wants_json(api: Api, body: Mapping[str, Any]) -> bool:

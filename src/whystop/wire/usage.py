@@ -29,7 +29,7 @@ class Usage(NamedTuple):
 
 def read_usage(usage: Mapping[str, Any], input_name: str, output_name: str) -> Usage:
     """In OpenAI's layout, whose formats differ only in these two names."""
-    details = usage.get(output_name + "_details")
+    details = usage.get(f"{output_name}_details")
     return Usage(
         count(usage.get(input_name)),
         count(usage.get(output_name)),

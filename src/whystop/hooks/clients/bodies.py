@@ -15,10 +15,15 @@ class BodyReader:
         self.done = False
         """The stream has said that it is over."""
         self._feed = feed
+        self._begun = False
         self._decoder = SseDecoder() if events else None
         self._whole = bytearray()
 
     def take(self, piece: bytes) -> None:
+        if not self._begun and piece.strip():
+            self._begun = True
+            if piece.lstrip().startswith(b"{"):  # some servers answer whole, whatever was asked
+                self._decoder = None
         if self._decoder is not None:
             for event in self._decoder.feed(piece):
                 self._parse(event.data)
@@ -39,7 +44,9 @@ class BodyReader:
             self._feed(value)
 
 
-def decompressing(response: Any, take: Callable[[bytes], None]) -> Callable[[bytes], None]:
+def decompressing(
+    response: Any, take: Callable[[bytes], None], broken: Callable[[Exception], None] = lambda error: None
+) -> Callable[[bytes], None]:
     """`take`, for bytes as they come off the wire. It uses a decoder of the HTTP library's own kind."""
     encoding = response.headers.get("content-encoding")
     if not encoding:
@@ -52,8 +59,9 @@ def decompressing(response: Any, take: Callable[[bytes], None]) -> Callable[[byt
             for part in (decoded,) if isinstance(decoded, bytes) else decoded:  # httpx2 yields parts
                 take(part)
         except Exception as error:
-            if type(error).__name__ != "DecodingError":  # the application is about to get that one itself
+            if type(error).__name__ != "DecodingError":
                 raise
+            broken(error)  # the application is about to get the same from its own decoder
 
     return decompress
 

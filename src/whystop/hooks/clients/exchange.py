@@ -70,6 +70,8 @@ class Exchange:
         before, self.before_finish = self.before_finish, None
         if before is not None:
             before()
+            if not self.reader.request.stream:  # the pieces of a whole reply are no chunks
+                self.observation.call.first_chunk_ns = None
         reply = self.reader.finish()
         if reply.generations[0].tokens_estimated:
             self._counter.load_soon()

@@ -5,7 +5,7 @@ on clients that were built before the patch too.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
@@ -46,7 +46,11 @@ def _open(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchang
     body = declared(settings["json_data"])
     if (extra := settings["extra_json"]) and isinstance(extra, Mapping):
         body = {**body, **extra}
+    outer = observe.current.get()
+    if outer is not None and getattr(observe.unsettled.get(outer), "options_id", None) == id(options):
+        return None  # the same request, already seen in a subclass's override
     exchange = _Exchange(api, body, _server(client))
+    exchange.options_id, exchange.returned = id(options), False
     if not exchange.begin():
         return None
     if callable(parser := settings["post_parser"]):
@@ -76,19 +80,18 @@ def _after(see: Callable[[Any], None], parser: Any, parsed: Any) -> Any:
 
 
 class _Exchange(Exchange):
-    __slots__ = ("_returned",)
+    __slots__ = ("options_id", "returned")
 
-    def begin(self) -> bool:
-        self._returned = False
-        return super().begin()
+    options_id: int
+    returned: bool
 
     def before_parsing(self, parsed: Any) -> None:
-        if not (self._returned or self.read_in_full or self.reader.request.stream):
+        if not (self.returned or self.read_in_full or self.reader.request.stream):
             self.read_in_full = True
             self.reader.feed(parsed)
 
     def _take(self, result: Any) -> Any:
-        self._returned = True
+        self.returned = True
         shape = shape_of(result)
         if shape is Shape.PARSED or self.read_in_full:
             return super()._take(result)
@@ -131,7 +134,7 @@ class _Exchange(Exchange):
                 if body.done:  # gateways stop reading here, and that is no cancellation
                     self.observation.settle()
 
-            pieces = watch.follow(pieces, decompressing(response, take))
+            pieces = watch.follow(pieces, decompressing(response, take, watch.ended))
             watch.belongs_to(response)
         except Exception:
             faults.report("read")
@@ -145,13 +148,15 @@ def _count_retry(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[
     return wrapped(*args, **kwargs)
 
 
-PATCHES = tuple(
-    patch
-    for module in ("openai._base_client", "anthropic._base_client")
-    for client, wrapper in zip(("SyncAPIClient", "AsyncAPIClient"), wrappers(_open), strict=True)
-    for patch in (
-        Patch(module, f"{client}.request", wrapper),
-        Patch(module, f"{client}._sleep_for_retry", _count_retry, optional=True),
-        Patch(module, f"{client}._retry_request", _count_retry, optional=True),
-    )
-)
+def _patches() -> Iterator[Patch]:
+    for library, name in (("openai", "OpenAI"), ("anthropic", "Anthropic")):
+        for prefix, wrapper in zip(("", "Async"), wrappers(_open), strict=True):
+            module, base = f"{library}._base_client", f"{prefix or 'Sync'}APIClient"
+            yield Patch(module, f"{base}.request", wrapper)
+            yield Patch(module, f"{base}._sleep_for_retry", _count_retry, optional=True)
+            yield Patch(module, f"{base}._retry_request", _count_retry, optional=True)
+            # OpenInference and Logfire put their wrapper here, around the method as it was when they came.
+            yield Patch(f"{library}._client", f"{prefix}{name}.request", wrapper, overrides_only=True)
+
+
+PATCHES = tuple(_patches())
