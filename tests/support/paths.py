@@ -4,6 +4,7 @@ Each way is written once, as a coroutine. With a sync client it never suspends, 
 """
 
 import asyncio
+import gc
 import inspect
 from contextlib import asynccontextmanager
 from functools import cache
@@ -29,7 +30,7 @@ async def done(value):
 
 @asynccontextmanager
 async def entered(manager):
-    if hasattr(manager, "__aenter__"):
+    if hasattr(manager.__class__, "__aenter__"):
         async with manager as value:
             yield value
     else:
@@ -40,7 +41,7 @@ async def entered(manager):
 async def read(source, seen):
     """Add the source and its items to `seen`, which holds what the application got, up to any exception."""
     seen.append(source)
-    if hasattr(source, "__aiter__"):
+    if hasattr(source.__class__, "__aiter__"):
         async for item in source:
             seen.append(item)
     else:
@@ -175,12 +176,17 @@ class Path(NamedTuple):
             async with entered(make_client(self.client, url, self.is_async, **client_options)) as client:
                 return await use(attrgetter(self.resource)(client))
 
-        if self.is_async:
-            return asyncio.run(main())
+        # Old clients leave a broken stream to the collector. If that runs while httpcore holds the lock of
+        # the same pool, httpcore deadlocks, with or without whystop.
+        gc.disable()
         try:
+            if self.is_async:
+                return asyncio.run(main())
             main().send(None)
         except StopIteration as end:
             return end.value
+        finally:
+            gc.enable()
         raise AssertionError("a sync client suspended")
 
     def call(self, url, client_options=None, **options):

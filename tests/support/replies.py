@@ -33,7 +33,7 @@ def events(api, pieces=PIECES, reason="end", tokens=3):
     chunks = [*map(make, pieces), make("", final["choices"][0]["finish_reason"])]
     if api is Api.CHAT:
         chunks[0]["choices"][0]["delta"]["role"] = "assistant"
-    return chunks + [{**make(""), "choices": [], "usage": usage(tokens)}] * (tokens is not None)
+    return chunks + [{**make(""), "choices": [], "usage": final["usage"]}] * (tokens is not None)
 
 
 def script(api, stream, *args, **options):

@@ -2,15 +2,16 @@
 
 import re
 import warnings
+import weakref
 
 import anthropic
 import openai
 import pytest
 
 from tests.support.captured import Captured
-from tests.support.paths import PATHS, create, make_client, paths, stream
+from tests.support.paths import PATHS, create, make_client, paths, raw_stream, stream
 from tests.support.replies import body, events, script
-from tests.support.scripted import DROP, Script, sse, whole
+from tests.support.scripted import DROP, HANG, Script, sse, whole
 from whystop.vocabulary import Api
 
 
@@ -117,6 +118,25 @@ def test_a_generator_of_messages_is_left_to_the_client(server, path):
 
     _, received, _ = assert_no_difference(path, server, [script(path.api, path.streamed)], options)
     assert b'"two"' in received[0].body
+
+
+@pytest.mark.parametrize("path", [path for path in paths(stream, raw_stream) if not path.is_async], ids=str)
+def test_a_dropped_stream_is_closed_and_freed_as_soon(server, path):
+    server.default = sse(events(path.api)[0], HANG)
+
+    async def use(resource):
+        if path.way is stream:
+            chunks = resource.create(**path.ask(), stream=True)
+        else:
+            chunks = resource.with_raw_response.create(**path.ask(), stream=True).parse()
+        next(chunks)
+        references = [weakref.ref(chunks), weakref.ref(chunks.response)]
+        del chunks
+        return [reference() is None for reference in references], getattr(references[1](), "is_closed", True)
+
+    without = path.run(use, server.url)
+    Captured().instrument()
+    assert path.run(use, server.url) == without
 
 
 def test_calls_that_generate_no_text_pass_through(captured, server):

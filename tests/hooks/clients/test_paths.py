@@ -42,6 +42,7 @@ def test_a_natural_end_a_truncation_and_a_refused_prompt(captured, server, path)
     assert {name: natural.get(name) for name in expected} == expected
     assert (cut["whystop.cause"], cut["whystop.token.remaining"]) == ("max_tokens", 0)
     assert (refused["whystop.cause"], refused["error.type"]) == ("prompt_too_long", "BadRequestError")
+    assert "whystop.token.remaining" not in refused
     assert captured.counts() == {"end_of_turn": 1, "max_tokens": 1, "prompt_too_long": 1}
 
 

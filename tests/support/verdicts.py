@@ -1,0 +1,24 @@
+"""The verdict on a reply, with no client and no server."""
+
+from whystop.diagnosis import diagnose
+from whystop.vocabulary import Api
+from whystop.wire import READERS, read_request
+
+
+def read(api, reply, **body):
+    """`reply` is a whole reply, or a list of chunks."""
+    streamed = isinstance(reply, list)
+    request = read_request(Api(api), {"model": "asked-model", "stream": streamed, **body}, "openai")
+    reader = READERS[request.api](request)
+    for chunk in reply if streamed else [reply]:
+        reader.feed(chunk)
+    return request, reader.finish()
+
+
+def endings(api, reply, **body):
+    return diagnose(*read(api, reply, **body))
+
+
+def ending(api, reply, **body):
+    (only,) = endings(api, reply, **body)
+    return only
