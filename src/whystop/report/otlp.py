@@ -8,6 +8,7 @@ import io
 import json
 import zlib
 from collections.abc import Callable, Iterator
+from sys import intern
 from typing import Any, NamedTuple, TypeVar
 
 from whystop.report.errors import ReportError
@@ -103,7 +104,10 @@ def attributes_of(owner: dict[str, Any]) -> Attributes:
     pairs = owner.get("attributes") or {}
     if isinstance(pairs, dict):
         return pairs
-    return {pair["key"]: value for pair in pairs if "value" in pair for value in pair["value"].values()}
+    # Interned, because every span of a batch repeats the same keys.
+    return {
+        intern(pair["key"]): value for pair in pairs if "value" in pair for value in pair["value"].values()
+    }
 
 
 def _flatten_span(parsed: dict[str, Any]) -> dict[str, Any]:
