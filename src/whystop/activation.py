@@ -52,9 +52,9 @@ def _prepare() -> None:
     """This process may generate. One that only has `WHYSTOP_ENABLED` set keeps its signals as they are."""
     telemetry = observe.telemetry
     if telemetry is not None:
+        telemetry.routes.prepare()
         if telemetry.settings.cancellation_hooks:
             lifecycle.cover_sudden_exits()
-        telemetry.routes.prepare()
 
 
 def uninstrument() -> None:

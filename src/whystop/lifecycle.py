@@ -18,6 +18,7 @@ def install(telemetry: Telemetry) -> None:
     # and our own pipeline must outlast the application's handlers, which may generate.
     atexit.register(_close)
     telemetry.routes.on_change = _end_calls_first_at_exit
+    telemetry.routes.on_first_use = exits.catch_sigterm
 
 
 def cover_sudden_exits() -> None:

@@ -123,6 +123,35 @@ def test_an_ignored_signal_stays_ignored():
     """)
 
 
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
+def test_a_handler_that_was_set_from_c_stays(name):
+    done = run_python(f"""
+        import faulthandler, signal
+        faulthandler.register(signal.{name})
+        import whystop.auto
+        signal.raise_signal(signal.{name})
+        whystop.uninstrument()
+        signal.raise_signal(signal.{name})
+    """)
+    assert done.stderr.count("most recent call first") == 2
+
+
+def test_sigterm_kills_a_child_that_never_generated_even_inside_c(variables, receiver):
+    child = """
+        ready, tell = os.pipe()
+        if (pid := os.fork()) == 0:
+            os.write(tell, b"x")
+            sum(range(10**15))
+        os.read(ready, 1)
+        time.sleep(0.1)
+        os.kill(pid, signal.SIGTERM)
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGTERM
+    """
+    with started_source(START, HOLDS, child, **variables) as process:
+        assert process.finish() == 0, process.log
+    assert receiver.counts(SOURCE) == {"shutdown": 1}
+
+
 def test_sigterm_while_the_main_thread_records(variables, server, receiver):
     server.default = whole(completion())
     interrupted = """

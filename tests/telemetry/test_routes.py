@@ -218,3 +218,19 @@ def test_a_collector_in_trouble_does_not_hold_up_the_exit(receiver, trouble):
             assert process.finish() == -number
             assert process.log.count("whystop: the last telemetry was not taken") == 1
     assert time.monotonic() - began < 5 * FLUSH_SECONDS
+
+
+def test_forks_while_grpc_is_exporting(receiver):
+    program = """
+        import os, time
+        generate()
+        for _ in range(25):
+            time.sleep(0.01)
+            if os.fork() == 0:
+                generate()
+                os._exit(0)
+            assert os.wait()[1] == 0
+    """
+    log = run(START, program, OTEL_METRIC_EXPORT_INTERVAL=2, **receiver.variables("grpc"))
+    assert "skipping fork() handlers" not in log
+    assert receiver.counts() == {"max_tokens": 26}

@@ -2,6 +2,8 @@
 
 import os
 import threading
+import time
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -10,6 +12,7 @@ from whystop.telemetry.endpoints import GRPC, Endpoint
 from whystop.telemetry.log_api import PRIVATE_PREFIX
 
 _METRIC_INTERVAL_MILLIS = 15_000
+_FORK_WAIT_SECONDS = 1.0
 _MODULES = {
     "traces": ("trace", "trace_exporter"),
     "metrics": ("metrics", "metric_exporter"),
@@ -19,6 +22,8 @@ EXPORTERS = {"traces": "OTLPSpanExporter", "metrics": "OTLPMetricExporter", "log
 
 _disowned: list["Pipeline"] = []
 """Never freed: that would close connections that the parent is using."""
+_fork_lock = threading.RLock()
+_exports: dict[threading.Event, float] = {}
 
 
 def load(signal: str, endpoint: Endpoint) -> tuple[ModuleType, ModuleType, ModuleType]:
@@ -47,6 +52,8 @@ class Pipeline:
         self._lock = threading.Lock()
         self._closed = False
         self._exporter = exporter = getattr(otlp, EXPORTERS[signal])()
+        if endpoint.protocol == GRPC:
+            exporter.export = _between_forks(exporter.export)
         # Their own exit handlers would wait 30 s for a Collector that is down.
         if signal == "metrics":
             interval = None if os.environ.get("OTEL_METRIC_EXPORT_INTERVAL") else _METRIC_INTERVAL_MILLIS
@@ -77,5 +84,42 @@ class Pipeline:
         _disowned.append(self)
 
 
+def _between_forks(export: Callable[..., Any]) -> Callable[..., Any]:
+    """A fork in the middle of a gRPC call leaves gRPC broken in the child, for the application too."""
+
+    def export_between_forks(*args: Any, **kwargs: Any) -> Any:
+        done = threading.Event()
+        with _fork_lock:
+            _exports[done] = time.monotonic()
+        try:
+            return export(*args, **kwargs)
+        finally:
+            del _exports[done]
+            done.set()
+
+    return export_between_forks
+
+
+def _wait_for_exports() -> None:
+    _fork_lock.acquire()
+    # Counted from the export's start, so that a Collector that hangs does not hold up fork after fork.
+    for done, began in _exports.copy().items():
+        done.wait(began + _FORK_WAIT_SECONDS - time.monotonic())
+
+
+def _resume_in_child() -> None:
+    global _fork_lock
+    _fork_lock = threading.RLock()
+    _exports.clear()
+
+
 def _send_nothing(*args: object, **kwargs: object) -> None:
     pass
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_wait_for_exports,
+        after_in_parent=lambda: _fork_lock.release(),
+        after_in_child=_resume_in_child,
+    )

@@ -31,6 +31,7 @@ class Routes:
         self.metrics: Metrics | None = None
         self.logger: Any = None
         self.on_change: Callable[[], None] = lambda: None
+        self.on_first_use: Callable[[], None] = lambda: None
         self.used = False
         """Whether this process has begun a generation."""
         self._settings = settings
@@ -77,7 +78,9 @@ class Routes:
 
     def refresh(self) -> None:
         """Before each generation."""
-        self.used = True
+        if not self.used:
+            self.used = True
+            self.on_first_use()
         if not self._final:
             self._follow()
 

@@ -14,7 +14,7 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.responses import PlainTextResponse, StreamingResponse
-from starlette.routing import Mount, Route
+from starlette.routing import Mount, Route, WebSocketRoute
 
 from tests.support.cancelling import ASK, client_of, drips, sources, stalls, two_chunks_then
 from tests.support.captured import eventually
@@ -128,7 +128,7 @@ def starlette_with(endpoint):
         "sync_inside_with",
     ],
 )
-def test_caller_drops(captured, server, bodies, body, middleware):
+def test_caller_drops(captured, server, bodies, body, middleware, short_grace):
     if body.startswith("sync"):
         server.default = drips
     with serving(fastapi_with(getattr(bodies, body), middleware)) as service:
@@ -138,7 +138,7 @@ def test_caller_drops(captured, server, bodies, body, middleware):
         assert sources(captured) == {"caller_disconnect": 1}
 
 
-def test_stream_opened_by_the_handler_of_a_mounted_application(captured, bodies):
+def test_stream_opened_by_the_handler_of_a_mounted_application(captured, bodies, short_grace):
     async def endpoint(request):
         stream = await bodies.open()
         return StreamingResponse("x" async for _ in stream)
@@ -162,7 +162,7 @@ def test_handler_that_polls_for_the_disconnect(captured, bodies):
         assert sources(captured) == {"caller_disconnect": 1}
 
 
-def test_server_that_reports_the_disconnect_by_raising_from_send(captured, server, bodies):
+def test_server_that_reports_the_disconnect_by_raising_from_send(captured, server, bodies, short_grace):
     """ASGI 2.4, which uvicorn does not speak over HTTP, so a shim turns its message into the error."""
     server.default = drips
     application = fastapi_with(bodies.reading)
@@ -185,6 +185,24 @@ def test_server_that_reports_the_disconnect_by_raising_from_send(captured, serve
         with calling(service) as response:
             assert response.read(1)
         assert sources(captured) == {"caller_disconnect": 1}
+
+
+def test_websocket_that_its_caller_closes(captured, bodies):
+    async def endpoint(websocket):
+        await websocket.accept()
+        with pytest.raises(fastapi.WebSocketDisconnect):
+            async with await bodies.open():
+                await websocket.receive_text()
+
+    async def main():
+        messages = asyncio.Queue()
+        messages.put_nowait({"type": "websocket.connect"})
+        messages.put_nowait({"type": "websocket.disconnect", "code": 1001})
+        scope = {"type": "websocket", "path": "/", "headers": []}
+        await Starlette(routes=[WebSocketRoute("/", endpoint)])(scope, messages.get, asyncio.Queue().put)
+
+    asyncio.run(main())
+    assert sources(captured) == {"caller_disconnect": 1}
 
 
 def test_deadline_inside_a_request(captured, bodies):
@@ -245,7 +263,7 @@ def test_graceful_shutdown_runs_out(captured, bodies):
         ({}, None),
     ],
 )
-def test_calling_service(captured, bodies, headers, caller):
+def test_calling_service(captured, bodies, headers, caller, short_grace):
     drop_in_mid_stream(fastapi_with(bodies.reading), **headers)
     assert captured.attributes().get("whystop.caller") == caller
     assert captured.logs()[0].attributes.get("whystop.caller") == caller

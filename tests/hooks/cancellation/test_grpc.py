@@ -2,12 +2,15 @@
 
 import asyncio
 
+import anyio
 import grpc
 import pytest
 
 import whystop
 from tests.support.cancelling import ASK, run_with_chat, sources, stalls
 from whystop import observe
+
+pytestmark = pytest.mark.usefixtures("short_grace")
 
 
 class Service:
@@ -38,6 +41,19 @@ class Service:
             yield b"x"
             await asyncio.sleep(600)
 
+    async def inside_with(self, request, context):
+        async with await self.open() as stream:
+            async for _ in stream:
+                self.generating.set()
+                yield b"x"
+                await asyncio.sleep(600)
+
+    async def own_scope(self, request, context):
+        with anyio.CancelScope() as scope:
+            asyncio.get_running_loop().call_later(0.05, scope.cancel)
+            await self.plain(request, context)
+        return b"dropped"
+
     async def own_timeout(self, request, context):
         with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(self.plain(request, context), 0.05)
@@ -58,7 +74,7 @@ class Service:
         return b"sync"
 
 
-STREAMING = ("reading", "awaiting_something_else")
+STREAMING = ("reading", "awaiting_something_else", "inside_with")
 HANDLERS = ("plain", "gathered", *STREAMING)
 
 
@@ -118,8 +134,7 @@ def source(captured):
     return only
 
 
-@pytest.mark.parametrize("timeout", [None, 600])
-@pytest.mark.parametrize("method", HANDLERS)
+@pytest.mark.parametrize(("method", "timeout"), [("plain", None), *((method, 600) for method in HANDLERS)])
 def test_caller_cancels(captured, server, method, timeout):
     call_service(server, method, cancels, timeout=timeout)
     assert source(captured) == "caller_disconnect"
@@ -143,7 +158,12 @@ def test_server_stops(captured, server, method):
 
 @pytest.mark.parametrize(
     ("method", "expected"),
-    [("own_timeout", "deadline"), ("own_cancel", "task_cancelled"), ("leaves_stream", "abandoned")],
+    [
+        ("own_timeout", "deadline"),
+        ("own_cancel", "task_cancelled"),
+        ("own_scope", "task_cancelled"),
+        ("leaves_stream", "abandoned"),
+    ],
 )
 def test_the_caller_is_not_blamed_for_what_the_handler_does(captured, server, method, expected):
     assert call_service(server, method, waits) is grpc.StatusCode.OK

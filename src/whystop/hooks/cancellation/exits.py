@@ -15,7 +15,7 @@ from typing import Any
 
 from whystop import faults, observe
 from whystop.hooks import patcher
-from whystop.hooks.cancellation import open_streams
+from whystop.hooks.cancellation import dispositions, open_streams
 from whystop.hooks.patcher import Patch, before
 from whystop.vocabulary import Source
 
@@ -26,25 +26,67 @@ _RETRY_SECONDS = 0.002
 _set_handler, _get_handler = _signal.signal, _signal.getsignal
 _terminating_since: float | None = None
 _flushing = False
+_catching = False
+_through_python: bytes | None = None
+"""The action with which the kernel hands SIGTERM to Python."""
 _flush: Callable[[], None]
 
 
 def install(flush: Callable[[], None]) -> None:
     global _flush
     _flush = flush
+    if os.name != "posix":  # no handler runs on termination, and there is no fork
+        return
+    dispositions.read(_signal.SIGTERM)  # imports what it needs now
     patcher.apply(PATCHES)
-    if threading.current_thread() is threading.main_thread():
-        for number, (default, ours) in _HANDLERS.items():
-            if _get_handler(number) is default:
-                _set_handler(number, ours)
+    if threading.current_thread() is not threading.main_thread():
+        return
+    if _get_handler(_signal.SIGINT) is _signal.default_int_handler:
+        _exchange_interrupt_handler(_interrupt)
+    if _get_handler(_signal.SIGTERM) is _signal.SIG_DFL and _kernel_calls(dispositions.DEFAULT):
+        _set_handler(_signal.SIGTERM, _terminate)
+        _took_sigterm()
 
 
 def remove() -> None:
     """Only the main thread can. After a call on another, our handlers stay, and do what the defaults do."""
-    if threading.current_thread() is threading.main_thread():
-        for number, (default, ours) in _HANDLERS.items():
-            if _get_handler(number) is ours:
-                _set_handler(number, default)
+    catch_sigterm(False)
+    if threading.current_thread() is not threading.main_thread():
+        return
+    if _get_handler(_signal.SIGINT) is _interrupt:
+        _exchange_interrupt_handler(_signal.default_int_handler)
+    if _get_handler(_signal.SIGTERM) is _terminate and _kernel_calls(dispositions.DEFAULT):
+        _set_handler(_signal.SIGTERM, _signal.SIG_DFL)
+
+
+def catch_sigterm(wanted: bool = True) -> None:
+    """Until a process has something to flush, the kernel goes on killing it outright.
+
+    That is surer than any Python handler, which waits for the main thread to run.
+    """
+    global _catching
+    _catching = wanted
+    if _through_python is None or _get_handler(_signal.SIGTERM) is not _terminate:
+        return
+    if _kernel_calls(dispositions.DEFAULT if wanted else _through_python):
+        dispositions.write(_signal.SIGTERM, _through_python if wanted else dispositions.DEFAULT)
+
+
+def _took_sigterm() -> None:
+    global _through_python
+    _through_python = dispositions.read(_signal.SIGTERM)
+    catch_sigterm(_catching)
+
+
+def _kernel_calls(action: bytes) -> bool:
+    """It may call a handler that was set from C, as by `faulthandler`, and that one must stay too."""
+    return dispositions.same_handler(dispositions.read(_signal.SIGTERM), action)
+
+
+def _exchange_interrupt_handler(handler: Any) -> None:
+    action = dispositions.read(_signal.SIGINT)
+    _set_handler(_signal.SIGINT, handler)
+    dispositions.write(_signal.SIGINT, action)
 
 
 def finish_terminating() -> None:
@@ -100,9 +142,11 @@ class _Interrupt:
         return _signal.default_int_handler
 
 
-_HANDLERS: dict[int, tuple[Any, Any]] = {_signal.SIGINT: (_signal.default_int_handler, _Interrupt())}
-if os.name == "posix":  # elsewhere no handler runs on termination
-    _HANDLERS[_signal.SIGTERM] = (_signal.SIG_DFL, _terminate)
+_interrupt = _Interrupt()
+_HANDLERS: dict[int, tuple[Any, Any]] = {
+    _signal.SIGINT: (_signal.default_int_handler, _interrupt),
+    _signal.SIGTERM: (_signal.SIG_DFL, _terminate),
+}
 
 
 def _as_the_application_sees(handler: Any) -> Any:
@@ -115,7 +159,10 @@ def _set(wrapped: Any, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any
         default, ours = _HANDLERS[args[0]]
         if args[1] is default:
             args = (args[0], ours)
-    return _as_the_application_sees(wrapped(*args, **kwargs))
+    previous = wrapped(*args, **kwargs)
+    if args[1] is _terminate:
+        _took_sigterm()
+    return _as_the_application_sees(previous)
 
 
 def _get(wrapped: Any, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -131,6 +178,11 @@ def _forget_signal() -> None:
     _terminating_since, _flushing = None, False
 
 
+def _start_afresh_in_child() -> None:
+    _forget_signal()
+    catch_sigterm(False)
+
+
 PATCHES = (
     Patch("_signal", "signal", _set),
     Patch("_signal", "getsignal", _get),
@@ -138,4 +190,4 @@ PATCHES = (
 )
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_signal)
+    os.register_at_fork(after_in_child=_start_afresh_in_child)

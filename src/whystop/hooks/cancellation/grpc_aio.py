@@ -6,10 +6,8 @@ import sys
 import time
 import weakref
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
-
-import wrapt
 
 from whystop import faults, inbound, observe
 from whystop.hooks.cancellation import marks
@@ -102,17 +100,26 @@ class _Interceptor:
                 behaviour = getattr(handler, kind)
                 # A plain function runs on a thread, where gRPC cancels nothing.
                 if inspect.iscoroutinefunction(behaviour) or inspect.isasyncgenfunction(behaviour):
-                    return handler._replace(**{kind: wrapt.FunctionWrapper(behaviour, self._begin)})
+                    watched = _Watched(getattr(behaviour, "__func__", behaviour))
+                    watched.behaviour, watched.server = behaviour, self
+                    return handler._replace(**{kind: watched})
         except Exception:
             faults.report("cancellation")
         return handler
 
-    def _begin(self, wrapped: Any, servicer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+
+class _Watched(partial[Any]):
+    """A `partial`, so that `inspect`, which gRPC asks on every call, finds what kind of function it is."""
+
+    behaviour: Any
+    server: _Interceptor
+
+    def __call__(self, request: Any, context: Any) -> Any:
         try:
-            inbound.current.set(_Call(args[1], self))  # each call has a task, and so a context, of its own
+            inbound.current.set(_Call(context, self.server))  # each call has a task, and so a context
         except Exception:
             faults.report("cancellation")
-        return wrapped(*args, **kwargs)
+        return self.behaviour(request, context)
 
 
 @cache

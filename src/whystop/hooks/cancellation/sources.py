@@ -23,7 +23,7 @@ def source_of(error: BaseException) -> str:
         source = (task and marks.marked(task, error)) or _in_message(error)
         if source:
             return source
-        if request is not None:
+        if request is not None and not error.args:  # with a message, it is anyio's or the application's
             request.note_cancellation()
     return (request and request.source()) or Source.TASK_CANCELLED.value
 
