@@ -7,7 +7,7 @@ import torch
 from tests.support.models import FRANCE, STORY, smollm
 from tests.support.programs import run_python
 from tests.support.tiny_model import tiny
-from whystop.guards.cancel import CancelCriteria
+from whystop.guards import CancelCriteria
 
 
 def test_another_thread_cancels_the_rows_that_are_still_running(captured):
@@ -69,7 +69,7 @@ def test_a_source_is_required(source):
 def test_it_imports_neither_torch_nor_transformers():
     run_python("""
         import sys
-        from whystop.guards.cancel import CancelCriteria
+        from whystop.guards import CancelCriteria
         CancelCriteria().cancel(source="operator")
         assert not {"torch", "transformers"} & set(sys.modules)
     """)

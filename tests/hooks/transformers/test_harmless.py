@@ -1,6 +1,8 @@
 """Generation goes as it does without whystop."""
 
+import copy
 import gc
+import pickle
 import weakref
 from collections import Counter
 from contextlib import contextmanager
@@ -17,7 +19,7 @@ from tests.support.captured import Captured
 from tests.support.models import STOPS, STORY, smollm
 from tests.support.tiny_model import END, tiny
 from whystop import faults
-from whystop.guards.cancel import CancelCriteria
+from whystop.guards import CancelCriteria
 from whystop.hooks.transformers import run, watch
 
 SAMPLING = {"do_sample": True, "temperature": 1.3, "num_return_sequences": 2}
@@ -187,6 +189,13 @@ def test_a_fault_of_ours_is_an_unknown_ending_and_nothing_more(owner, name, monk
     assert torch.equal(tiny().model.generate(**options), off)
     assert captured.counts() == {"unknown": 2}
     assert faults.counts.pop("transformers")
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_generate_can_be_copied_or_sent_to_a_process(captured, clone):
+    options = {**tiny().encode("abc"), "max_new_tokens": 2}
+    assert torch.equal(clone(tiny().model.generate)(**options), tiny().model.generate(**options))
+    assert captured.counts() == {"max_tokens": 2}
 
 
 def test_suppressed_or_turned_off_it_records_nothing(captured):
