@@ -5,7 +5,10 @@ The tiktoken rows need the encodings on disk (`whystop doctor --download`).
 
 import statistics
 import sys
+import time
 from collections import defaultdict
+
+import tiktoken
 
 from tests.support.recordings import FOLDER, recordings
 from whystop import encodings
@@ -52,6 +55,16 @@ def errors():
     return rows
 
 
+def print_pauses():
+    """tiktoken holds the interpreter's lock for all of its constructor."""
+    for name in encodings.COMMON:
+        if name in encodings.on_disk():
+            parts = encodings._constructors()[name]()
+            start = time.thread_time()
+            kept = tiktoken.Encoding(**parts)
+            print(f"\nLoading {kept.name} pauses other threads for {time.thread_time() - start:.2f} s of CPU")
+
+
 def main():
     rows = errors()
     if not rows:
@@ -64,6 +77,7 @@ def main():
         bias = statistics.median(signed)
         print(f"| {kind} | {method} | {len(sizes)} | {median:.0%} | {high:.0%} | {bias:+.0%} |")
         missed |= kind.startswith("Text") and median > TARGET
+    print_pauses()
     return f"a median error is over {TARGET:.0%}" if missed else None
 
 

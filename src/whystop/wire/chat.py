@@ -44,10 +44,11 @@ class ChatReader(Reader):
                 thought = extra and (extra.get(_REASONING) or extra.get(_ALSO_REASONING))
                 if message["refusal"] or message["function_call"]:
                     pass
-                elif not calls:
-                    kind = choice.kind
-                    piece = kind == TEXT and not thought and text if text else kind == REASONING and thought
-                elif not (text or thought):
+                elif text:
+                    piece = choice.kind == TEXT and not (thought or calls) and text
+                elif thought:
+                    piece = choice.kind == REASONING and not calls and thought
+                elif calls:
                     (call,) = calls
                     function = call.function.__dict__
                     if not function["name"] and 0 <= call.index + self._call_offset == choice.kind:

@@ -9,12 +9,17 @@ from whystop.vocabulary import Api
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 
 
+def call(path, **options):
+    last = path.call(real_server_url(), model=MODEL, temperature=0, **options)[-1]
+    assert not isinstance(last, Exception)
+
+
 @pytest.mark.parametrize(
     "path", [p for p in paths(create, stream, api=Api.CHAT) if p.is_async == p.streamed], ids=str
 )
 def test_chat(captured, path):
     for options in ({"limit": 60}, {"limit": 3}, {"limit": 60, "stop": [" is"]}):
-        path.call(real_server_url(), model=MODEL, messages=QUESTION, temperature=0, **options)
+        call(path, messages=QUESTION, **options)
     natural, cut, stopped = (span.attributes for span in captured.spans())
     assert (natural["whystop.cause"], natural["whystop.suspect"]) == ("end_of_turn", False)
     assert (cut["whystop.cause"], cut["whystop.token.remaining"]) == ("max_tokens", 0)
@@ -25,5 +30,5 @@ def test_chat(captured, path):
     "path", [p for p in paths(create, stream, api=Api.RESPONSES) if not p.is_async], ids=str
 )
 def test_a_cut_response_is_caught_whatever_it_says(captured, path):
-    path.call(real_server_url(), model=MODEL, input=QUESTION[0]["content"], limit=3, temperature=0)
+    call(path, input=QUESTION[0]["content"], limit=3)
     assert captured.attributes()["whystop.cause"] == "max_tokens"
