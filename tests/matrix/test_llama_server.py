@@ -8,6 +8,11 @@ from whystop.vocabulary import Api
 
 PATHS = [path for path in paths(create, stream) if path.is_async == path.streamed]
 QUESTION = "What is the capital of France?"
+# The model's own chat template. Without its system turn, the model runs on.
+TEMPLATE = (
+    "<|im_start|>system\nYou are a helpful AI assistant named SmolLM, trained by Hugging Face<|im_end|>\n"
+    "<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +25,7 @@ def url():
 def ask(captured, url, path):
     def ask(question, limit, **body):
         prompt = {
-            Api.COMPLETIONS: {"prompt": f"<|im_start|>user\n{question}<|im_end|>\n<|im_start|>assistant\n"},
+            Api.COMPLETIONS: {"prompt": TEMPLATE.format(question)},
             Api.RESPONSES: {"input": question},
         }.get(path.api, {"messages": [{"role": "user", "content": question}]})
         path.call(url, limit=limit, extra_body={"temperature": 0, **body}, **prompt)
