@@ -1,7 +1,7 @@
 """Finds the application's line that asked for a generation."""
 
 import sys
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple
 
 _LIBRARIES = frozenset(
@@ -17,20 +17,39 @@ _SCHEDULERS = frozenset({"asyncio.events", "asyncio.runners", "threading"})
 
 
 class CallSite(NamedTuple):
-    path: str
-    line: int
-    function: str
+    """Most calls never report theirs, so the parts are worked out only when asked for."""
+
+    code: CodeType
+    offset: int
+    module: str
+
+    @property
+    def path(self) -> str:
+        return self.code.co_filename
+
+    @property
+    def line(self) -> int:
+        lines = (line for start, end, line in self.code.co_lines() if start <= self.offset < end)
+        return next(lines, None) or self.code.co_firstlineno
+
+    @property
+    def function(self) -> str:
+        return f"{self.module}.{getattr(self.code, 'co_qualname', self.code.co_name)}"
+
+
+_passed_over: set[str] = set()
+"""The modules of those libraries that have been met so far."""
 
 
 def find() -> CallSite | None:
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None:
         module = frame.f_globals.get("__name__") or ""
-        if module.partition(".")[0] not in _LIBRARIES:
-            code = frame.f_code
-            name = getattr(code, "co_qualname", code.co_name)
-            return CallSite(code.co_filename, frame.f_lineno, f"{module}.{name}")
-        if module in _SCHEDULERS:
-            break
+        if module not in _passed_over:
+            if module.partition(".")[0] not in _LIBRARIES:
+                return CallSite(frame.f_code, frame.f_lasti, module)
+            if module in _SCHEDULERS:
+                break
+            _passed_over.add(module)
         frame = frame.f_back
     return None

@@ -58,7 +58,7 @@ def exports(temporalities, views, through_series):
             context = SAMPLED if turn % 2 else UNSAMPLED
             for method, labels, bound in targets:
                 if through_series:
-                    bound.record(value, context, 1)
+                    bound.record(value, context, 1, notable=True)
                 else:
                     method(value, labels, context)
         collected += map(collect, readers)
@@ -82,3 +82,13 @@ def test_only_a_known_version_is_bound(monkeypatch, known, public_calls):
     for _ in range(3):
         bound.record(1, UNSAMPLED, 1)
     assert (len(calls), collect(reader)[0][2][0]) == (public_calls, 3)
+
+
+def test_ordinary_measurements_offer_one_exemplar_a_second_and_notable_ones_always():
+    reader = InMemoryMetricReader()
+    counter = MeterProvider([reader], shutdown_on_exit=False).get_meter("test").create_counter("calls")
+    bound, offered = Series(counter.add, LABELS[0]), []
+    for seconds, notable in [(10, False), (10.5, False), (10.6, True), (11, False), (12, False), (5, False)]:
+        bound.record(1, SAMPLED, int(seconds * 1e9), notable)
+        offered.append(bool(collect(reader)[0][3]))
+    assert offered == [True, False, True, False, True, True]

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from opentelemetry import trace
-from opentelemetry.context import Context
 from opentelemetry.metrics import CallbackOptions, Histogram, MeterProvider, Observation
 
 from whystop import __version__, faults, peers
@@ -23,8 +21,7 @@ _TOKEN_BUCKETS = [0, *(2**power for power in range(17))]
 _USAGE_BUCKETS = [4**power for power in range(14)]
 _SECOND_BUCKETS = [0.01 * 2**power for power in range(14)]
 _CACHED_LABEL_SETS = 1024
-# An exemplar costs more than the measurement, and an ordinary count of tokens leads to no trace worth a look.
-_NO_EXEMPLAR = trace.set_span_in_context(trace.INVALID_SPAN, Context())
+_QUEUED = Cause.QUEUED
 
 _Who = tuple[str, str, str]
 """Provider, request model and workload."""
@@ -98,16 +95,16 @@ class Metrics:
                 ending.stop_sequence,
             )
             self._sent.note(generated.labels, request, end_ns)
-            if ending.cause is Cause.QUEUED:
+            if ending.cause is _QUEUED:
                 return
-            generations.record(1, context, end_ns)
+            notable = ending.summary is not None
+            generations.record(1, context, end_ns, notable)
             for finding in ending.findings:
-                self._finding_series(who, finding).record(1, context, end_ns)
-            notable = _NO_EXEMPLAR if ending.summary is None else context
+                self._finding_series(who, finding).record(1, context, end_ns, notable)
             if ending.tokens_remaining is not None:
-                remaining.record(ending.tokens_remaining, notable, end_ns)
+                remaining.record(ending.tokens_remaining, context, end_ns, notable)
             if ending.tokens_generated is not None:
-                generated.record(ending.tokens_generated, notable, end_ns)
+                generated.record(ending.tokens_generated, context, end_ns, notable)
         if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request.api)):
             self._record_standard(call, reply, error_type, end_ns)
 
@@ -127,9 +124,9 @@ class Metrics:
         if call.first_chunk_ns is not None:
             first_chunk.record(max(call.first_chunk_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
         if reply.input_tokens is not None:
-            input_tokens.record(reply.input_tokens, _NO_EXEMPLAR, end_ns)
+            input_tokens.record(reply.input_tokens, call.context, end_ns)
         if reply.output_tokens is not None:
-            output_tokens.record(reply.output_tokens, _NO_EXEMPLAR, end_ns)
+            output_tokens.record(reply.output_tokens, call.context, end_ns)
 
     def _find_own_series(
         self,

@@ -12,12 +12,14 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from opentelemetry import trace
 from opentelemetry.context import Context
 
 from whystop.telemetry.labels import Labels
 
 BINDABLE_SDK_VERSIONS = frozenset(f"1.{minor}" for minor in range(30, 47))
 _SDK = "opentelemetry.sdk.metrics._internal"
+NO_SPAN = trace.set_span_in_context(trace.INVALID_SPAN, Context())
 
 _forks = 0
 
@@ -31,7 +33,16 @@ class _Measurement(NamedTuple):
 
 
 class Series:
-    __slots__ = ("_aggregations", "_consumer", "_forks", "_instrument", "_public", "_storages", "labels")
+    __slots__ = (
+        "_aggregations",
+        "_consumer",
+        "_exemplar_ns",
+        "_forks",
+        "_instrument",
+        "_public",
+        "_storages",
+        "labels",
+    )
 
     def __init__(self, public: Callable[[Any, Labels, Context], None], labels: Labels) -> None:
         """`public` is a counter's `add` or a histogram's `record`."""
@@ -40,23 +51,30 @@ class Series:
         self._consumer: Any = None
         self._storages: Any = None
         self._forks = -1
+        self._exemplar_ns = 0
 
-    def record(self, value: float, context: Context, time_ns: int) -> None:
-        """`value` must be finite and not negative."""
+    def record(self, value: float, context: Context, time_ns: int, notable: bool = False) -> None:
+        """`value` must be finite and not negative.
+
+        An exemplar costs more than its measurement, and few are kept. So unless a measurement is
+        `notable`, it is offered as one only if none has been for a second.
+        """
+        offered = notable or not 0 <= time_ns - self._exemplar_ns < 1_000_000_000
+        if offered:
+            self._exemplar_ns = time_ns
         consumer, labels = self._consumer, self.labels
         # Adding or removing a reader replaces the mapping of storages.
-        if self._forks != _forks or (
-            consumer is not None and consumer._reader_storages is not self._storages
-        ):
-            self._public(value, labels, context)
-            self._bind()
-        elif consumer is None:
-            self._public(value, labels, context)
-        else:
-            sampled = consumer._sdk_config.exemplar_filter.should_sample(value, time_ns, labels, context)
+        if consumer is not None and consumer._reader_storages is self._storages and self._forks == _forks:
+            sampled = offered and consumer._sdk_config.exemplar_filter.should_sample(
+                value, time_ns, labels, context
+            )
             measurement = tuple.__new__(_Measurement, (value, time_ns, self._instrument, context, labels))
             for aggregation in self._aggregations:
                 aggregation.aggregate(measurement, sampled)
+        else:
+            self._public(value, labels, context if offered else NO_SPAN)
+            if consumer is not None or self._forks != _forks:
+                self._bind()
 
     def _bind(self) -> None:
         instrument = getattr(self._public, "__self__", None)

@@ -53,7 +53,7 @@ def opening(request: Request, workload: str, export_stops: bool) -> tuple[str, S
 
 def error_type(lead: Ending, reply: Reply, interruption: Interruption | None) -> str | None:
     """Set exactly where the span's status is ERROR."""
-    if lead.outcome is not Outcome.FAILED and lead.cancellation_source not in _TIMEOUTS:
+    if not lead.suspect or (lead.outcome is not Outcome.FAILED and lead.cancellation_source not in _TIMEOUTS):
         return None
     raised = interruption.error_type if interruption else None
     return reply.error_type or raised or lead.cancellation_source or lead.cause.value
@@ -68,15 +68,23 @@ def closing(
     export_stops: bool,
 ) -> Attributes:
     """The attributes that are known at the end. With several choices, they describe `lead`."""
+    # `_value_` is the documented attribute behind `value`, and several times as fast.
     attributes: Attributes = {
-        names.OUTCOME: lead.outcome.value,
-        names.CAUSE: lead.cause.value,
-        names.EVIDENCE: lead.evidence.value,
+        names.OUTCOME: lead.outcome._value_,
+        names.CAUSE: lead.cause._value_,
+        names.EVIDENCE: lead.evidence._value_,
         names.FINISH_REASON: lead.finish_reason or "none",
         names.SUSPECT: lead.suspect,
         names.RETRIES: call.retries,
     }
-    reasons = tuple([ending.finish_reason for ending in endings if ending.finish_reason])
+    summary, generation = lead.summary, reply.generations[0]
+    reasons: tuple[str, ...] = (lead.finish_reason,) if lead.finish_reason else ()
+    if len(endings) > 1:
+        generation = reply.generations[endings.index(lead)]
+        reasons = tuple(ending.finish_reason for ending in endings if ending.finish_reason)
+        summary = summary or next((ending.summary for ending in endings if ending.summary), None)
+        attributes[names.CAUSES] = ",".join(ending.cause.value for ending in endings)
+        attributes[names.SUSPECT] = any(ending.suspect for ending in endings)
     for name, value in (
         (names.RESPONSE_ID, reply.id),
         (names.RESPONSE_MODEL, reply.model),
@@ -85,7 +93,7 @@ def closing(
         (names.OUTPUT_TOKENS, reply.output_tokens),
         (names.STOP_HIT, lead.stop_hit),
         (names.STOP_SEQUENCE, lead.stop_sequence),
-        (names.STOP_CRITERION, reply.generations[endings.index(lead)].criterion),
+        (names.STOP_CRITERION, generation.criterion),
         (names.TOKEN_LIMIT, lead.token_limit),
         (names.TOKEN_REMAINING, lead.tokens_remaining),
         (names.TOKEN_GENERATED, lead.tokens_generated),
@@ -100,16 +108,9 @@ def closing(
         attributes.update(opening(call.request, call.workload.name, export_stops)[2])
     if call.first_chunk_ns is not None:
         attributes[names.RESPONSE_FIRST_CHUNK] = (call.first_chunk_ns - call.start_ns) / 1e9
-    if len(endings) > 1:
-        attributes[names.CAUSES] = ",".join([ending.cause.value for ending in endings])
-        attributes[names.SUSPECT] = any(ending.suspect for ending in endings)
-    summary = lead.summary
-    for ending in endings:
-        summary = summary or ending.summary
-        for finding in ending.findings:
-            attributes[names.FINDING_PREFIX + finding.value] = True
     if summary is not None:
         attributes[names.SUMMARY] = summary
+        attributes.update({names.FINDING_PREFIX + f.value: True for each in endings for f in each.findings})
         attributes.update(site_attributes(call))
     return attributes
 

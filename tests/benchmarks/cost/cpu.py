@@ -10,7 +10,7 @@ from opentelemetry import trace
 
 from tests.benchmarks.cost import sdk, stubs
 from tests.benchmarks.cost.rivals import TURN_ON
-from whystop.telemetry.series import Series
+from whystop.telemetry.series import NO_SPAN, Series
 
 ROUNDS = 40
 CHUNKS = 500
@@ -29,9 +29,9 @@ def bare_sdk(client, processor, case):
     """A function that emits whystop's span and measurements for this case straight through the SDK."""
     measured = []
 
-    def note(series, amount, context, time_ns):
-        exemplar = trace.get_current_span(context) is not trace.INVALID_SPAN
-        measured.append((series._public, amount, series.labels, None if exemplar else context))
+    def note(series, amount, *rest):
+        # As whystop, it offers no exemplar for nearly all ordinary calls.
+        measured.append((series._public, amount, series.labels, NO_SPAN))
 
     processor.keep = True
     with mock.patch.object(Series, "record", note):
