@@ -53,12 +53,13 @@ def test_criteria_ends_each_real_loop_with_its_cause(captured):
         assert len(text) < len(whole)
 
 
-def test_processor_steers_out_of_real_loops():
-    texts = generate(logits_processor=[LoopLogitsProcessor(gpt2().tokenizer)])
-    for text, whole in zip(texts, unguarded(), strict=True):
-        assert text[:80] == whole[:80]
-        assert not is_loop(text)
-        assert find_loop(text) is None
+def test_processor_steers_out_of_real_loops(captured):
+    phrase, _ = texts = generate(logits_processor=[LoopLogitsProcessor(gpt2().tokenizer)])
+    assert not is_loop(phrase)
+    # Kept from more line breaks, the second row ends by itself.
+    assert captured.attributes()["whystop.causes"] == "max_tokens,end_of_turn"
+    assert "repetition_loop" not in captured.counts("whystop.finding.name", "whystop.findings")
+    assert [text[:80] for text in texts] == [text[:80] for text in unguarded()]
 
 
 @pytest.mark.parametrize("with_tokenizer", [True, False])
