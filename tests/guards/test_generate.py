@@ -7,7 +7,7 @@ from tests.benchmarks.loop_corpus import is_loop
 from tests.support.models import gpt2
 from tests.support.programs import run_python
 from tests.support.texts import LOOPS, ORDINARY, prose
-from tests.support.tiny_model import tiny
+from tests.support.tiny_model import END, tiny
 from whystop.guards import LoopCriteria, LoopLogitsProcessor
 from whystop.scan.loops import find_loop
 
@@ -105,6 +105,7 @@ def test_token_that_is_the_only_one_allowed_is_still_chosen():
 def test_each_way_of_decoding(options):
     model, tokenizer = tiny(context=200)
     options = {**tiny().encode("ab"), **options, "max_new_tokens": 150, "sequence_bias": [[[5], 30.0]]}
+    options["eos_token_id"] = END  # prompt lookup needs one in Transformers 4.57
     assert set(model.generate(**options)[0, 2:].tolist()) == {5}
     assert model.generate(**options, stopping_criteria=[LoopCriteria()]).shape[1] < 100
     assert "d" * 72 not in tokenizer.decode(
