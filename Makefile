@@ -2,6 +2,7 @@
 PYTHON ?= python3
 export WHYSTOP_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whystop
 export UV := $(WHYSTOP_CACHE)/uv/bin/uv
+export UV_PYTHON_DOWNLOADS := never
 BIN := .venv/bin
 # uv installs no bytecode, so with this set every process would compile torch afresh.
 unexport PYTHONDONTWRITEBYTECODE
