@@ -3,10 +3,9 @@
 import sys
 from collections import Counter
 
-from tests.support.recordings import FOLDER, recordings
-
 import whystop
 from tests.benchmarks import loop_corpus
+from tests.support.recordings import FOLDER, recordings
 from whystop.scan import ChoiceScanner, scan_tokens
 from whystop.scan.loops import find_loop
 from whystop.vocabulary import SUSPECT_FINDINGS, Finding

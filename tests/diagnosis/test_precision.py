@@ -1,7 +1,7 @@
 import pytest
-from tests.support.recordings import FOLDER
 
 from tests.benchmarks.findings import TRUE, judge_recordings
+from tests.support.recordings import FOLDER
 
 
 @pytest.mark.skipif(not FOLDER.is_dir(), reason="the recordings are kept outside the project")

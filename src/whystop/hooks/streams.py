@@ -52,6 +52,20 @@ class StreamWatch(OpenStream):
         response.stream = _Body(response.stream, self)
         self.response = weakref.ref(response)
 
+    def took(self, chunk: Any, feed: Callable[[Any], None]) -> Any:
+        if self.over:
+            return chunk
+        self.last_ns = now = time_ns()
+        call = self.observation.call
+        if call.first_chunk_ns is None:
+            call.first_chunk_ns = now
+        try:
+            feed(chunk)
+        except Exception:
+            faults.report("read")
+        self.reading = False
+        return chunk
+
     def closed(self) -> None:
         if self.over or (self._owner is not None and self._owner() is None):
             return  # the library is tidying up after a collection, which gives the ending
@@ -93,39 +107,24 @@ class StreamWatch(OpenStream):
 class _Chunks:
     """Not a generator: a second one would change when, and in what order, the library's own is closed."""
 
-    __slots__ = ("__weakref__", "_feed", "_inner", "_watch")
+    # One tuple, since `__getattr__` makes reading any attribute of this class slow.
+    __slots__ = ("__weakref__", "_parts")
 
     def __init__(self, inner: Any, watch: StreamWatch, feed: Callable[[Any], None]) -> None:
-        self._inner = inner
-        self._watch = watch
-        self._feed = feed
+        self._parts = (inner, watch, feed)
 
     # openai closes the iterator only if `inspect.isasyncgen` accepts it.
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return type(self._inner)
+        return type(self._parts[0])
 
     def __getattr__(self, name: str) -> Any:
-        found = getattr(self._inner, name)
+        inner, watch, _ = self._parts
+        found = getattr(inner, name)
         # With no response to watch, closing the iterator is the only way to close the stream.
-        if name in ("close", "aclose") and self._watch.response is None:
-            return partial(_close, self._watch, found)
+        if name in ("close", "aclose") and watch.response is None:
+            return partial(_close, watch, found)
         return found
-
-    def _took(self, chunk: Any) -> Any:
-        watch = self._watch
-        if watch.over:
-            return chunk
-        watch.last_ns = now = time_ns()
-        call = watch.observation.call
-        if call.first_chunk_ns is None:
-            call.first_chunk_ns = now
-        try:
-            self._feed(chunk)
-        except Exception:
-            faults.report("read")
-        watch.reading = False
-        return chunk
 
 
 class _SyncChunks(_Chunks):
@@ -135,11 +134,12 @@ class _SyncChunks(_Chunks):
         return self
 
     def __next__(self) -> Any:
-        self._watch.reading = True
+        inner, watch, feed = self._parts
+        watch.reading = True
         try:
-            return self._took(next(self._inner))
+            return watch.took(next(inner), feed)
         except BaseException as error:
-            self._watch.ended(error)
+            watch.ended(error)
             raise
 
 
@@ -148,17 +148,18 @@ class _AsyncChunks(_Chunks):
 
     def __aiter__(self) -> "_AsyncChunks":
         try:
-            self._watch.take_up(in_loop=True)
+            self._parts[1].take_up(in_loop=True)
         except Exception:
             faults.report("cancellation")
         return self
 
     async def __anext__(self) -> Any:
-        self._watch.reading = True
+        inner, watch, feed = self._parts
+        watch.reading = True
         try:
-            return self._took(await self._inner.__anext__())
+            return watch.took(await inner.__anext__(), feed)
         except BaseException as error:
-            self._watch.ended(error)
+            watch.ended(error)
             raise
 
 

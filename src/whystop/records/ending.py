@@ -1,9 +1,10 @@
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from whystop.vocabulary import Cause, Evidence, Finding, Outcome
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Ending:
     """Why one choice ended. None stands for what is not known or does not apply."""
 
@@ -21,3 +22,8 @@ class Ending:
     findings: tuple[Finding, ...]
     suspect: bool
     summary: str | None
+
+    if not TYPE_CHECKING:
+        # The generated one calls `object.__setattr__` for each field, which costs more than the diagnosis.
+        def __init__(self, **fields: object) -> None:
+            object.__setattr__(self, "__dict__", fields)

@@ -6,7 +6,7 @@ on clients that were built before the patch too.
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from whystop import faults, observe
@@ -33,6 +33,9 @@ _PROVIDERS = {
     "Vertex": "gcp.vertex_ai",
     "Anthropic": "anthropic",
 }
+_MOST_SERVERS = 256
+
+_servers: dict[tuple[type, int], tuple[Server, object]] = {}
 
 
 def _open(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchange | Fetch | None:
@@ -61,13 +64,17 @@ def _open(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchang
 
 def _server(client: Any) -> Server:
     url = client.base_url
-    return Server(_provider(client.__class__), url.host, url.port or (443 if url.scheme == "https" else 80))
-
-
-@lru_cache(maxsize=64)
-def _provider(client: type) -> str:
-    names = " ".join(kind.__name__ for kind in client.__mro__)
-    return next((provider for mark, provider in _PROVIDERS.items() if mark in names), "openai")
+    # By identity, as hashing a URL is as slow as reading it. Holding it keeps its id from being reused.
+    key = (client.__class__, id(url))
+    known = _servers.get(key)
+    if known is None:
+        if len(_servers) >= _MOST_SERVERS:
+            _servers.clear()
+        names = " ".join(kind.__name__ for kind in client.__class__.__mro__)
+        provider = next((provider for mark, provider in _PROVIDERS.items() if mark in names), "openai")
+        port = url.port or (443 if url.scheme == "https" else 80)
+        known = _servers[key] = (Server(provider, url.host, port), url)
+    return known[0]
 
 
 def _after(see: Callable[[Any], None], parser: Any, parsed: Any) -> Any:
