@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from urllib.parse import quote_plus
 
 import pytest
@@ -90,7 +91,7 @@ def promtool_test(promtool, directory, **test):
     order = ["whystop.tunables", "whystop.detection", "whystop.baseline", "whystop.alerts"]
     suite = {"rule_files": FILES, "group_eval_order": order, "tests": [{"interval": "1m", **test}]}
     path.write_text(yaml.safe_dump(suite))
-    done = run(tool(promtool), "test", "rules", path, status=None)
+    done = subprocess.run([tool(promtool), "test", "rules", path], capture_output=True, text=True)
     if done.returncode:
         pytest.fail(done.stdout + done.stderr, pytrace=False)
 
@@ -104,6 +105,7 @@ def test_rules_are_valid(promtool):
     assert "SUCCESS" in run(tool(promtool), "check", "rules", "--lint-fatal", *FILES).stdout
 
 
+@pytest.mark.timeout(1800)  # a minute or two of CPU, which a busy machine stretches
 @pytest.mark.parametrize("promtool", PROMTOOLS)
 def test_each_story_raises_its_alerts_and_no_others(promtool, tmp_path):
     expected = [one for case in CASES for one in expectations(case)] + list(exact_counts())
