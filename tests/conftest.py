@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,11 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("OTEL_")]:
     del os.environ[name]
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+# `nohup` and background jobs ignore these, and so would every program that a test sends them to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -1,13 +1,12 @@
-"""Encodings are used from disk alone. The real `gpt2` one is made of two files that its model also has."""
+"""Encodings are used from disk alone."""
 
 import socket
 import threading
-from pathlib import Path
 
 import pytest
 import tiktoken
-from huggingface_hub import hf_hub_download
 
+from tests.support import gpt2_encoding
 from tests.support.chat import ask
 from tests.support.scripted import HANG, Script, chunk, completion, sse
 from whystop import background, encodings
@@ -18,10 +17,7 @@ TOKENS = 13
 
 @pytest.fixture(scope="module")
 def contents():
-    """In the order in which tiktoken lists them."""
-    return [
-        Path(hf_hub_download("openai-community/gpt2", n)).read_bytes() for n in ("merges.txt", "vocab.json")
-    ]
+    return gpt2_encoding.contents()
 
 
 @pytest.fixture(autouse=True)
@@ -42,9 +38,8 @@ def cache(contents, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def seeded(cache, contents):
-    for file, content in zip(encodings._files("gpt2"), contents, strict=True):
-        encodings._path(cache, file).write_bytes(content)
+def seeded(cache):
+    gpt2_encoding.put_on_disk(cache)
 
 
 def estimate(captured, server):

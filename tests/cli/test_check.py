@@ -1,4 +1,3 @@
-import hashlib
 import io
 import json
 import shutil
@@ -7,6 +6,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from tiktoken import registry
 
+from tests.support import gpt2_encoding
 from tests.support.models import GPT2
 from tests.support.programs import run_whystop
 from whystop.cli.main import main
@@ -57,11 +57,7 @@ def test_flags_replace_the_values_of_the_file(check):
 
 @pytest.mark.parametrize("tokenizer", ["gpt2", GPT2])
 def test_token_ids_alone_and_after_a_space(check, tmp_path, tokenizer):
-    for ours, theirs in (("merges.txt", "vocab.bpe"), ("vocab.json", "encoder.json")):
-        url = f"https://openaipublic.blob.core.windows.net/gpt-2/encodings/main/{theirs}"
-        shutil.copy(
-            hf_hub_download("openai-community/gpt2", ours), tmp_path / hashlib.sha1(url.encode()).hexdigest()
-        )
+    gpt2_encoding.put_on_disk(tmp_path)
     stops = ["--stop", "User:", "--stop", "<|endoftext|>", "--tokenizer", tokenizer]
     assert check(*stops, "--json", status=0)["stops"] == [
         {"text": "User:", "token_ids": [12982, 25], "token_ids_after_space": [11787, 25]},

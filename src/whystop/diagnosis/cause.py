@@ -16,6 +16,9 @@ class Verdict(NamedTuple):
     mislabelled: bool = False
 
 
+# Most verdicts are one of these.
+_END_OF_TURN = Verdict(Cause.END_OF_TURN)
+_END_OR_STOP = Verdict(Cause.END_OR_STOP, stop_hit=None)
 _SAID_BY_THE_SERVER = (Cause.CONTENT_FILTER, Cause.PROMPT_TOO_LONG, Cause.ERROR)
 
 
@@ -71,12 +74,12 @@ def _labelled_complete(request: Request, generation: Generation) -> Verdict:
     if named:
         return Verdict(Cause.STOP_SEQUENCE, Evidence.REPORTED, True, stop)
     if generation.tells_stop_from_end or not (request.stops or request.stop_token_ids):
-        return Verdict(Cause.END_OF_TURN)
+        return _END_OF_TURN
     if generation.output.end_chosen and not request.ignore_eos:
         return Verdict(Cause.END_OF_TURN, Evidence.INFERRED)
     if stop or request.ignore_eos:
         return Verdict(Cause.STOP_SEQUENCE, Evidence.INFERRED, True, stop)
-    return Verdict(Cause.END_OR_STOP, stop_hit=None)
+    return _END_OR_STOP
 
 
 def _cut_at_limit(request: Request, generation: Generation) -> bool:

@@ -15,7 +15,7 @@ from tests.benchmarks.cost.rivals import RIVALS
 from tests.support.programs import run
 
 MODES = ("sync", "async")
-console = Console(width=130, highlight=False)
+console = Console(width=170, highlight=False)
 missed = []
 
 
@@ -40,7 +40,8 @@ def judged(target, ratio, most):
 
 
 def show(title, headings, rows):
-    table = Table(*headings, title=title, title_justify="left", box=box.MARKDOWN)
+    console.print(title)
+    table = Table(*headings, box=box.MARKDOWN)
     for row in rows:
         table.add_row(*map(str, row))
     console.print(table)
@@ -61,6 +62,11 @@ def show_cpu(results):
                 cells.append(f"{ours:.3g} / {theirs:.3g} = {ratio}")
         rows.append((other, *cells))
     show("Added CPU in µs: whystop / the other", ("Against", *map(", ".join, columns)), rows)
+
+
+def show_apart(micros):
+    rows = [(stream, f"{added:.2g}") for stream, added in micros.items()]
+    show("Added CPU in µs a chunk, with no target", ("Stream", "whystop"), rows)
 
 
 def show_growth(result):
@@ -122,6 +128,7 @@ def main(parts):
         pythons = {name: python_for(name) for name in RIVALS}
     steps = {
         "cpu": lambda: show_cpu({name: measure(python, "cpu", name) for name, python in pythons.items()}),
+        "apart": lambda: show_apart(measure(sys.executable, "apart")),
         "growth": lambda: show_growth(measure(pythons["official"], "growth")),
         "startup": lambda: show_startup(pythons),
         "endings": lambda: show_endings(pythons),

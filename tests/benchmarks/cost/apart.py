@@ -1,0 +1,68 @@
+"""Added µs a chunk for what no rival does: counting with tiktoken, and reading raw bytes."""
+
+import itertools
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import openai
+
+import whystop
+from tests.benchmarks.cost import sdk, stubs
+from tests.benchmarks.cost.cpu import CHUNKS, ROUNDS, STREAM
+from tests.support import gpt2_encoding
+from tests.support.scripted import chunk, sse
+from whystop import background, encodings
+
+
+def added_micros(measure):
+    """`measure` takes the number of chunks. The call's own cost cancels out."""
+    best = {}
+    for _ in range(ROUNDS):
+        for switch in (whystop.uninstrument, whystop.instrument):
+            switch()
+            for chunks in (1, 1, 1 + CHUNKS):
+                best[switch, chunks] = min(best.get((switch, chunks), 1e9), measure(chunks))
+    whystop.uninstrument()
+    off, on = (
+        best[switch, 1 + CHUNKS] - best[switch, 1] for switch in (whystop.uninstrument, whystop.instrument)
+    )
+    return (on - off) / CHUNKS * 1e6
+
+
+def raw_bytes():
+    events = sse(*map(chunk, itertools.islice(stubs.words(), 1 + CHUNKS)), chunk(".", "stop")).steps
+    sending = []
+    transport = stubs.http.MockTransport(lambda request: stubs.http.Response(200, content=iter(sending)))
+    client = openai.OpenAI(
+        base_url=stubs.URL, api_key="key", http_client=stubs.http.Client(transport=transport)
+    )
+
+    def measure(chunks):
+        sending[:] = events[:chunks] + events[-2:]
+        started = time.process_time()
+        with client.chat.completions.with_streaming_response.create(**STREAM) as response:
+            for _ in response.iter_bytes():
+                pass
+        return time.process_time() - started
+
+    return added_micros(measure)
+
+
+def with_tiktoken():
+    client, streams = stubs.Stubbed(), {chunks: stubs.stream_of(chunks)[:-1] for chunks in (1, 1 + CHUNKS)}
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["TIKTOKEN_CACHE_DIR"] = folder
+        gpt2_encoding.put_on_disk(Path(folder))
+        encodings.counter("gpt2").load_soon()
+        assert background.wait(60)
+    assert encodings.counter("gpt2")("Hello there") == 2
+    options = {**STREAM, "model": "gpt2"}
+    return added_micros(lambda chunks: client.seconds_a_call("sync", streams[chunks], options, 2))
+
+
+if __name__ == "__main__":
+    sdk.set_up()
+    print(json.dumps({"Read as raw bytes": raw_bytes(), "Counted with tiktoken": with_tiktoken()}))
