@@ -1,6 +1,7 @@
 """Finds a request's stops in a text: as they are, and in the spellings that a server will not match."""
 
 import re
+import string
 import unicodedata
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -22,6 +23,8 @@ class _Stop(NamedTuple):
     anchors: tuple[str, ...]
     """Every spelling of the stop holds one of these, once in lower case: a cheap way to rule it out."""
     spellings: Lazy | None
+    mark: tuple[str, str] = ("", "")
+    """A punctuation mark of the stop in both widths. One character is far faster to look for than a word."""
 
 
 class Stops:
@@ -35,9 +38,14 @@ class Stops:
 
     def candidates(self, text: str) -> list[_Stop]:
         """The stops that may be in the text, in some spelling."""
-        lowered = text.lower() if self._cased else text
+        lowered = None if self._cased else text
         found = []
         for stop in self._stops:
+            mark, other_width = stop.mark
+            if mark not in text and other_width not in text:
+                continue
+            if lowered is None:
+                lowered = text.lower()
             for anchor in stop.anchors:
                 if anchor in lowered:
                     found.append(stop)
@@ -122,7 +130,8 @@ def _prepare(stop: str) -> _Stop:
         forms = {char, char.lower(), char.upper()}
         forms |= {widths[form] for form in forms if form in widths}
         pattern += "(?:" + "|".join(map(re.escape, sorted(forms))) + ")"
-    return _Stop(stop, tuple(dict.fromkeys((anchor, other))), Lazy(pattern))
+    mark = next((char for char in core if char in string.punctuation), "")
+    return _Stop(stop, tuple(dict.fromkeys((anchor, other))), Lazy(pattern), (mark, widths.get(mark, mark)))
 
 
 @cache

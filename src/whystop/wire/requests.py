@@ -23,22 +23,22 @@ _SETTINGS = frozenset(
     ("model", "stream", "n", "best_of", "echo", "background", "logprobs", "ignore_eos")
 ).union(("stop", "stop_sequences", "stop_token_ids"), _SAMPLING, *_LIMITS.values())
 _SCALARS = frozenset({str, int, float, bool, type(None)})
+_PLAIN = frozenset({str, int})
 _JSON_FORMATS = ("json_object", "json_schema")
 # The first two are vLLM's, the last is llama.cpp's.
 _JSON_SCHEMAS = frozenset({"structured_outputs", "guided_json", "json_schema"})
+# All that `_facts` reads.
+_SHAPING = _JSON_SCHEMAS.union(
+    ("tools", "functions", "prompt", "response_format", "text", "output_config", "output_format")
+)
 
 
 def read_request(
     api: Api, body: Mapping[str, Any], provider: str, address: str | None = None, port: int | None = None
 ) -> Request:
     """`provider` stands where the address is not that of a known one."""
-    get = body.get
-    # An application sends the same few settings over and over. Of the rest, only this much matters.
-    facts = (
-        _wants_json(api, body),
-        bool(items(get("tools")) or items(get("functions"))),
-        _prompts(get("prompt")),
-    )
+    # An application sends the same few settings over and over. Of the rest, only a few facts matter.
+    facts = (False, False, 1) if _SHAPING.isdisjoint(body) else _facts(api, body)
     settings: list[tuple[str, object, Any]] = []
     for name, value in body.items():
         if name in _SETTINGS:
@@ -50,6 +50,11 @@ def read_request(
             elif isinstance(value, (list, tuple)):
                 settings.append((name, tuple, _members(value)))
     return _request(api, provider, address, port, facts, tuple(settings))
+
+
+def _facts(api: Api, body: Mapping[str, Any]) -> tuple[bool, bool, int]:
+    has_tools = bool(items(body.get("tools")) or items(body.get("functions")))
+    return _wants_json(api, body), has_tools, _prompts(body.get("prompt"))
 
 
 @lru_cache(maxsize=256)
@@ -102,6 +107,8 @@ def _prompts(prompt: object) -> int:
 
 
 def _members(values: list[Any] | tuple[Any, ...]) -> tuple[str | int, ...]:
+    if _PLAIN.issuperset(map(type, values)):
+        return tuple(values)
     return tuple(
         [_plain(v) if isinstance(v, str) else v for v in values if isinstance(v, str) or type(v) is int]
     )
