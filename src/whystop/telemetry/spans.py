@@ -20,7 +20,6 @@ OPERATIONS = {
     Api.COMPLETIONS: "text_completion",
     Api.TRANSFORMERS: "text_completion",
 }
-_LARGEST_NUMBER = 2**63  # that OTLP carries as an integer
 _TIMEOUTS = (Source.CLIENT_TIMEOUT.value, Source.DEADLINE.value)
 
 
@@ -43,7 +42,6 @@ def opening(request: Request, workload: str, export_stops: bool) -> tuple[str, S
         **{
             names.REQUEST_PREFIX + name: int(value) if name == "seed" else float(value)
             for name, value in request.sampling
-            if abs(value) < _LARGEST_NUMBER
         },
     }
     kind = SpanKind.INTERNAL if request.api is Api.TRANSFORMERS else SpanKind.CLIENT

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from math import isfinite
 from typing import Any
 
 from whystop.fields import count, fields, items, word
@@ -137,4 +136,4 @@ def _wants_json(api: Api, body: Mapping[str, Any]) -> bool:
 
 def _is_number(value: object) -> bool:
     """One that telemetry can carry."""
-    return abs(value) < _LARGEST_NUMBER if type(value) is int else type(value) is float and isfinite(value)
+    return isinstance(value, (int, float)) and type(value) is not bool and abs(value) < _LARGEST_NUMBER
