@@ -4,6 +4,11 @@ from stack.backends import Backends, free_ports
 from tests.stack.drill import running_drill
 
 
+def pytest_configure(config):
+    # The dashboards keep to the classic format, which older Grafanas import too.
+    config.addinivalue_line("filterwarnings", "ignore:Prefer using dashboardv2")
+
+
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: "drill" in item.fixturenames)
 

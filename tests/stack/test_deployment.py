@@ -55,7 +55,6 @@ def test_compose_runs_the_versions_that_are_tested(services):
         assert re.search(rf"^{service.upper()}=.*[v ]{re.escape(version)}$", pins, re.MULTILINE)
 
 
-@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # the classic format is what Grafana imports
 def test_generated_files_are_up_to_date():
     stale = [path.name for path, text in generated().items() if path.read_text(encoding="utf-8") != text]
     assert not stale, "run `make generate`"
