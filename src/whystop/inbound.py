@@ -62,7 +62,7 @@ class Inbound:
         """For a kind of request whose end is worth following only then."""
 
     def note_cancellation(self) -> None:
-        """A bare cancellation with no known source has reached the running task."""
+        """A cancellation with no known source has reached the running task."""
 
     def join(self, stream: Stream) -> None:
         # Atomic, because a handler may open streams on several threads.

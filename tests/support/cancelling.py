@@ -1,14 +1,19 @@
 """Generations that never end by themselves, for tests of who ends them."""
 
 import asyncio
+import sys
 
 import openai
+import pytest
 
 from tests.support.captured import eventually
 from tests.support.scripted import HANG, Script, chunk, completion, sse, whole
 
 ASK = {"model": "m", "messages": [], "max_tokens": 50}
 SOURCE = "whystop.cancellation.source"
+cancels_while_connecting = pytest.mark.skipif(
+    sys.version_info < (3, 11), reason="anyio swallows a cancellation that comes together with its own"
+)
 
 
 def two_chunks_then(*steps):
@@ -19,6 +24,8 @@ def two_chunks_then(*steps):
 
 def stalls(request):
     """A stream stalls after two chunks, and a plain call before its reply."""
+    if request.method == "GET":
+        return whole({"data": []})
     return two_chunks_then(HANG) if b'"stream"' in request.body else whole({}, before_headers=HANG)
 
 
@@ -39,6 +46,18 @@ def run_with_chat(server, use, run=asyncio.run):
             return await use(client.chat.completions)
 
     return run(main())
+
+
+async def connect(chat):
+    """Leaves a connection in the pool, so that no cancellation meets one that is being made."""
+    await chat._client.models.list()
+
+
+async def after_turns(turns, act):
+    """Turns of the event loop, so that a sweep meets each step of a connection."""
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    act()
 
 
 def sources(captured, total=1):

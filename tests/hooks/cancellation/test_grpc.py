@@ -7,7 +7,15 @@ import grpc
 import pytest
 
 import whystop
-from tests.support.cancelling import ASK, run_with_chat, sources, stalls
+from tests.support.cancelling import (
+    ASK,
+    after_turns,
+    cancels_while_connecting,
+    connect,
+    run_with_chat,
+    sources,
+    stalls,
+)
 from whystop import observe
 
 pytestmark = pytest.mark.usefixtures("short_grace")
@@ -54,6 +62,12 @@ class Service:
             await self.plain(request, context)
         return b"dropped"
 
+    async def own_scope_around_a_task(self, request, context):
+        with anyio.CancelScope() as scope:
+            asyncio.get_running_loop().call_later(0.05, scope.cancel)
+            await self.gathered(request, context)
+        return b"dropped"
+
     async def own_timeout(self, request, context):
         with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(self.plain(request, context), 0.05)
@@ -86,7 +100,7 @@ class Counter(grpc.aio.ServerInterceptor):
         return await continuation(details)
 
 
-def call_service(server, method, caller, **options):
+def call_service(server, method, caller, connected=True, **options):
     """`caller` gets the call, the service and the gRPC server."""
     server.default = stalls
     kind = "unary_stream" if method in STREAMING else "unary_unary"
@@ -95,6 +109,8 @@ def call_service(server, method, caller, **options):
         service, theirs = Service(chat), Counter()
         await asyncio.wait_for(service.open(), 60)  # loads the client, so that a short deadline is enough
         await whystop.cancel(service.kept.pop(), source="warm_up")
+        if connected:
+            await connect(chat)
         handler = getattr(grpc, f"{kind}_rpc_method_handler")(getattr(service, method))
         rpc_server = grpc.aio.server(interceptors=[theirs])
         rpc_server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("Test", {"Ask": handler})])
@@ -140,6 +156,17 @@ def test_caller_cancels(captured, server, method, timeout):
     assert source(captured) == "caller_disconnect"
 
 
+@cancels_while_connecting
+@pytest.mark.parametrize("turns", range(8))
+def test_caller_cancels_while_the_client_connects(captured, server, turns):
+    async def cancels_later(call, service, rpc_server):
+        await service.generating.wait()
+        await after_turns(turns, call.cancel)
+
+    call_service(server, "plain", cancels_later, connected=False)
+    assert source(captured) == "caller_disconnect"
+
+
 @pytest.mark.parametrize("method", HANDLERS)
 def test_caller_runs_out_of_time(captured, server, method):
     assert call_service(server, method, waits, timeout=1) is grpc.StatusCode.DEADLINE_EXCEEDED
@@ -162,6 +189,7 @@ def test_server_stops(captured, server, method):
         ("own_timeout", "deadline"),
         ("own_cancel", "task_cancelled"),
         ("own_scope", "task_cancelled"),
+        ("own_scope_around_a_task", "task_cancelled"),
         ("leaves_stream", "abandoned"),
     ],
 )

@@ -12,7 +12,16 @@ import uvloop
 from opentelemetry.trace import StatusCode
 
 import whystop
-from tests.support.cancelling import ASK, SOURCE, client_of, run_with_chat, sources, stalls, two_chunks_then
+from tests.support.cancelling import (
+    ASK,
+    SOURCE,
+    client_of,
+    connect,
+    run_with_chat,
+    sources,
+    stalls,
+    two_chunks_then,
+)
 from tests.support.captured import Captured
 from tests.support.scripted import chunk
 
@@ -35,6 +44,7 @@ async def opened(chat):
 
 
 async def plain_call(chat):
+    await connect(chat)
     return partial(chat.create, **ASK)
 
 

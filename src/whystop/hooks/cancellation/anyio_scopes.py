@@ -15,6 +15,14 @@ from whystop.vocabulary import Source
 _BACKEND = "anyio._backends._asyncio"
 
 
+def in_cancelled_scope(task: Any) -> bool:
+    states = getattr(sys.modules.get(_BACKEND), "_task_states", {})
+    scope = getattr(states.get(task), "cancel_scope", None)
+    while scope is not None and not scope.cancel_called:
+        scope = getattr(scope, "_parent_scope", None)
+    return scope is not None
+
+
 def _scope_cancels(scope: Any, *args: Any, **kwargs: Any) -> None:
     if scope._cancel_called or scope._host_task is None:
         return
@@ -23,8 +31,10 @@ def _scope_cancels(scope: Any, *args: Any, **kwargs: Any) -> None:
         return
     in_force = marks.while_true(scope, lambda scope: scope._active)
     running = marks.current_task()
-    for task in _tasks_within(scope):
-        if task is not scope._host_task:
+    for task, barrier in _tasks_within(scope):
+        if barrier is not None:  # anyio has both kinds for a moment whenever it connects
+            marks.mark(task, source, in_force, held_off=marks.while_true(barrier, _is_barrier))
+        elif task is not scope._host_task:
             cancelling(task, source, in_force)
         elif running is None:  # a timer or a callback, in the context of the scope
             cancelling(task, source, in_force, whole=False)
@@ -48,11 +58,15 @@ def _why() -> str | None:
     return source_of(error) if error is not None and is_cancellation(error) else None
 
 
-def _tasks_within(scope: Any) -> Iterator[Any]:
-    yield from scope._tasks
+def _tasks_within(scope: Any, barrier: Any = None) -> Iterator[tuple[Any, Any]]:
+    """Each task, and the outermost scope that it must leave before this cancellation is the one it meets."""
+    yield from ((task, barrier) for task in scope._tasks)
     for inner in scope._child_scopes:
-        if not inner._shield and not inner._cancel_called:
-            yield from _tasks_within(inner)
+        yield from _tasks_within(inner, barrier or (inner if _is_barrier(inner) else None))
+
+
+def _is_barrier(scope: Any) -> bool:
+    return bool(scope._active and (scope._shield or scope._cancel_called))
 
 
 PATCHES = (Patch(_BACKEND, "CancelScope.cancel", before(_scope_cancels), optional=True),)

@@ -11,6 +11,7 @@ from typing import Any
 
 from whystop import faults, inbound, observe
 from whystop.hooks.cancellation import marks
+from whystop.hooks.cancellation.anyio_scopes import in_cancelled_scope
 from whystop.hooks.patcher import Patch, before
 from whystop.vocabulary import Source
 
@@ -55,7 +56,7 @@ class _Call(inbound.Inbound):
             cancelled = task.cancelling() and not marks.marked(task, None)
         else:
             cancelled = task is marks.current_task() or getattr(task._fut_waiter, "_cancel_requested", False)
-        if cancelled:
+        if cancelled and not in_cancelled_scope(task):
             self._caller_left()
 
     def _task_ended(self, task: Any) -> None:

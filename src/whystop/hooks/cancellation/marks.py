@@ -5,6 +5,8 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+Condition = Callable[[], bool]
+
 _marks: "weakref.WeakKeyDictionary[Any, list[_Mark]]" = weakref.WeakKeyDictionary()
 
 
@@ -18,15 +20,18 @@ def current_task() -> Any:
     return None if loop is None else asyncio.current_task(loop)
 
 
-def while_true(scope: Any, test: Callable[[Any], bool]) -> Callable[[], bool]:
+def while_true(scope: Any, test: Callable[[Any], bool]) -> Condition:
     """For `mark`. It holds `scope` weakly, since a scope holds its task, which could then never be freed."""
     reference = weakref.ref(scope)
     return lambda: (alive := reference()) is not None and test(alive)
 
 
-def mark(task: Any, source: str, in_force: Callable[[], bool] | None = None) -> None:
+def mark(
+    task: Any, source: str, in_force: Condition | None = None, held_off: Condition | None = None
+) -> None:
     """Call it just before `task` is cancelled. Without `in_force`, it explains that one cancellation."""
-    _marks[task] = [*(old for old in _marks.get(task, ()) if old.stands(task)), _Mark(task, source, in_force)]
+    standing = [old for old in _marks.get(task, ()) if old.stands(task)]
+    _marks[task] = [*standing, _Mark(task, source, in_force, held_off)]
 
 
 def awaited_by(future: Any) -> Iterator[Any]:
@@ -53,9 +58,12 @@ def marked(task: Any, error: BaseException | None) -> str | None:
 class _Mark:
     """A task may survive a cancellation, and the next one must not be put down to the same source."""
 
-    def __init__(self, task: Any, source: str, in_force: Callable[[], bool] | None) -> None:
+    def __init__(
+        self, task: Any, source: str, in_force: Condition | None, held_off: Condition | None
+    ) -> None:
         self.source = source
         self._in_force = in_force
+        self._held_off = held_off
         self._requests = _cancel_requests(task) + 1
         self._error: weakref.ref[BaseException] | None = None
 
@@ -65,6 +73,8 @@ class _Mark:
         return _cancel_requests(task) <= self._requests and (self._error is None or self._error() is not None)
 
     def explains(self, error: BaseException | None) -> bool:
+        if self._held_off is not None and self._held_off():
+            return False
         if self._in_force is not None or error is None:
             return True
         if self._error is None:

@@ -20,10 +20,12 @@ def source_of(error: BaseException) -> str:
         return (request and request.source()) or Source.ABANDONED.value
     if is_cancellation(error):
         task = marks.current_task()
-        source = (task and marks.marked(task, error)) or _in_message(error)
+        message = error.args[0] if error.args and isinstance(error.args[0], str) else ""
+        source = (task and marks.marked(task, error)) or _named_in(message)
         if source:
             return source
-        if request is not None and not error.args:  # with a message, it is anyio's or the application's
+        # anyio's error also stands for a bare one that came at the same moment, as while connecting.
+        if request is not None and (not error.args or " cancel scope " in message):
             request.note_cancellation()
     return (request and request.source()) or Source.TASK_CANCELLED.value
 
@@ -32,6 +34,5 @@ def is_cancellation(error: BaseException | None) -> bool:
     return type(error).__name__ == "CancelledError" and not isinstance(error, Exception)
 
 
-def _in_message(error: BaseException) -> str | None:
-    message = error.args[0] if error.args and isinstance(error.args[0], str) else ""
+def _named_in(message: str) -> str | None:
     return next((source for ending, source in _MESSAGES.items() if message.endswith(ending)), None)
