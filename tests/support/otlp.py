@@ -2,7 +2,6 @@
 
 import gzip
 import ssl
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -45,17 +44,8 @@ def _item(resource, proto):
     return Item(_plain(resource.resource.attributes), _plain(proto.attributes), proto)
 
 
-def self_signed(folder):
-    """The paths of a new certificate for 127.0.0.1 and of its key."""
-    certificate, key = folder / "certificate.pem", folder / "key.pem"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
-    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run([*command.split(), *options], check=True, capture_output=True)
-    return certificate, key
-
-
 class Receiver:
-    """`tls` is a pair from `self_signed`. Set `trouble` to "hanging" or "refusing" to take nothing."""
+    """`tls` is the paths of a certificate and its key. `trouble` may be set to "hanging" or "refusing"."""
 
     def __init__(self, tls=None):
         self.trouble = None

@@ -6,9 +6,10 @@ import signal
 import time
 
 import pytest
+import trustme
 
 from tests.support.captured import eventually
-from tests.support.otlp import Receiver, self_signed
+from tests.support.otlp import Receiver
 from tests.support.programs import free_port
 from tests.support.services import started_source
 from whystop.telemetry.routes import FLUSH_SECONDS
@@ -183,8 +184,13 @@ def test_a_short_process_that_never_generates_sends_nothing(receiver):
 
 @pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
 def test_tls(tmp_path, protocol):
-    certificate, _ = tls = self_signed(tmp_path)
-    with Receiver(tls) as receiver:
+    certificate, served, key = (tmp_path / name for name in ("authority.pem", "served.pem", "key.pem"))
+    authority = trustme.CA()
+    issued = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(certificate)
+    issued.cert_chain_pems[0].write_to_path(served)
+    issued.private_key_pem.write_to_path(key)
+    with Receiver((served, key)) as receiver:
         variables = {"OTEL_EXPORTER_OTLP_CERTIFICATE": certificate, **receiver.variables(protocol)}
         # The HTTP exporter's library lets these two overrule that certificate.
         assert run(START, "generate()", REQUESTS_CA_BUNDLE="", CURL_CA_BUNDLE="", **variables) == ""
