@@ -25,6 +25,8 @@ THREADS = 8
 STREAMS = 1000
 STREAMS_A_CLIENT = 10  # the HTTP client's pool takes quadratic time in its connections
 ROUND = 2 * STREAMS
+# With or without whystop, an async client keeps the connection of each stream that was dropped unread.
+ROUNDS_A_CLIENT = 5
 DEADLOCK_SECONDS = 600
 ASK = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 3}
 
@@ -128,15 +130,19 @@ def run(url, generations):
     connect = partial(make_client, url=url, timeout=DEADLOCK_SECONDS)
     captured.instrument()
     clients = (connect("OpenAI"), connect("Anthropic"))
-    async_clients = [connect("OpenAI", is_async=True) for _ in range(STREAMS // STREAMS_A_CLIENT)]
+    async_clients = []
     rng, loop, expected, memory, peak = random.Random(9), asyncio.new_event_loop(), Counter(), [], 0
     gc.freeze()
     # The young generations are collected every few allocations, so inside the SDK's locks too.
     gc.set_threshold(50, 5, 20)
 
     with ThreadPoolExecutor(THREADS) as pool:
-        for _ in range(generations // ROUND):
+        for number in range(generations // ROUND):
             faulthandler.dump_traceback_later(DEADLOCK_SECONDS, exit=True)
+            if number % ROUNDS_A_CLIENT == 0:
+                while async_clients:
+                    loop.run_until_complete(async_clients.pop().close())
+                async_clients = [connect("OpenAI", is_async=True) for _ in range(STREAMS // STREAMS_A_CLIENT)]
             threaded, tasks = draw(rng, [k for k in TROUBLED if k != "cancelled"]), draw(rng, TROUBLED)
             ways = rng.choices(("chat", "responses", "messages", "stream"), k=len(threaded))
             running = [pool.submit(in_thread, clients, *call) for call in zip(threaded, ways, strict=True)]

@@ -1,5 +1,6 @@
 """A service with whystop's own pipeline, while the real Collector is absent, hangs, refuses and restarts."""
 
+import gc
 import json
 import re
 import signal
@@ -12,14 +13,14 @@ from contextlib import contextmanager, suppress
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-import psutil
-
 from stack.paths import tool
 from tests.support.captured import eventually
 from tests.support.programs import environment, free_port
 
 EXIT_SECONDS = 5
 SPANS_QUEUED = 512
+MOST_GROWTH = 0.08
+"""A batch in flight is 4% of the live blocks. Keeping every span would add 15%."""
 
 
 class Collector:
@@ -100,7 +101,7 @@ class Service:
         self._process = subprocess.Popen([sys.executable, "-m", __name__], env=variables, text=True, **pipes)
 
     def call(self, times):
-        """Median latency over that of unobserved calls made in between, and the megabytes in use."""
+        """Median latency over that of unobserved calls made in between, and the live blocks."""
         print(times, file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())
 
@@ -120,13 +121,12 @@ def run(url, calls, judge_time):
             with collector.state(state):
                 service = Service(url, collector)
                 _, queue_full = service.call(max(calls, 2 * SPANS_QUEUED + 100) if judge_time else calls)
-                latency, megabytes = service.call(calls)
+                latency, blocks = service.call(calls)
                 seconds, clean = service.exit()
             usual = usual or latency
-            seen = (
-                f"latency {latency / usual:.2f}x, {megabytes - queue_full:+.1f} MB, exit in {seconds:.1f} s"
-            )
-            within = latency / usual < 1.1 and megabytes - queue_full < 3 and seconds < EXIT_SECONDS
+            growth = blocks / queue_full - 1
+            seen = f"latency {latency / usual:.2f}x, {growth:+.1%} live blocks, exit in {seconds:.1f} s"
+            within = latency / usual < 1.1 and growth < MOST_GROWTH and seconds < EXIT_SECONDS
             yield f"Collector {state}, {protocol}", seen, clean and (within or not judge_time)
 
         with collector.running():
@@ -159,7 +159,8 @@ def serve():
         on, off = map(
             statistics.median, zip(*[(timed(), unobserved()) for _ in range(int(line))], strict=True)
         )
-        print(json.dumps([on / off, psutil.Process().memory_info().rss / 2**20]), flush=True)
+        gc.collect()  # the SDK's exporters leave each batch that failed in a reference cycle
+        print(json.dumps([on / off, sys.getallocatedblocks()]), flush=True)
 
 
 if __name__ == "__main__":
