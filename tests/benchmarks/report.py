@@ -5,6 +5,7 @@
 The time target scales with SPANS. Each file is written to the temporary folder: 2 GB for a million.
 """
 
+import gc
 import json
 import os
 import re
@@ -45,6 +46,7 @@ def write(shape, path, blocks):
     pieces = re.sub(r'(Id":"|chatcmpl-)\w{4}', r"\1@", block).split("@")
     with open(path, "w") as file:
         file.writelines(f"{number:04x}".join(pieces) for number in range(int(blocks)))
+    gc.disable()  # as the report does
     started = time.process_time()
     for text in block.splitlines():
         json.loads(text)

@@ -5,6 +5,7 @@ response id and end together. whystop's span always stands; among the rest, the 
 Spans come in any order, so call `note` on all of them before the first `is_duplicate`.
 """
 
+from array import array
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -39,20 +40,24 @@ class Duplicates:
     def __init__(self) -> None:
         # A set of 64-bit hashes at 8 bytes each, where Python's own would take about 70.
         self._hashes: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self._noted = array("q")
+        """Hashes that join the set at the first question, which a file of whystop's own spans never asks."""
         self._scopes: set[str] = set()
 
     def note(self, span: Identity, own: bool) -> None:
         if len(self._scopes) < 2:
             self._scopes.add(span.scope)
         if span.parent_id:
-            self._add(("parent", span.parent_id))
+            self._noted.append(hash(("parent", span.parent_id)))
         if own and span.span_id:
-            self._add(("own", span.span_id))
+            self._noted.append(hash(("own", span.span_id)))
         if own and span.response_id:
-            self._add((span.response_id, span.window))
+            self._noted.append(hash((span.response_id, span.window)))
 
     def is_duplicate(self, span: Identity) -> bool:
         """For a span that is not whystop's. Ask once: one that is no duplicate claims its response id."""
+        while self._noted:
+            self._add(self._noted.pop())
         if self._has(("parent", span.span_id)) or self._has(("own", span.parent_id)):
             return True
         if span.response_id and len(self._scopes) > 1:
@@ -60,19 +65,18 @@ class Duplicates:
                 claim = (span.response_id, window)
                 if self._has(claim) and not self._has((*claim, span.scope)):
                     return True
-            self._add((span.response_id, span.window))
-            self._add((span.response_id, span.window, span.scope))
+            self._add(hash((span.response_id, span.window)))
+            self._add(hash((span.response_id, span.window, span.scope)))
         return False
 
-    def _add(self, key: object) -> None:
-        bucket, digest = self._place(key)
+    def _add(self, number: int) -> None:
+        bucket, digest = self._place(number)
         if digest not in bucket:
             bucket += digest
 
     def _has(self, key: object) -> bool:
-        bucket, digest = self._place(key)
+        bucket, digest = self._place(hash(key))
         return digest in bucket
 
-    def _place(self, key: object) -> tuple[bytearray, bytes]:
-        number = hash(key)
+    def _place(self, number: int) -> tuple[bytearray, bytes]:
         return self._hashes[number % _BUCKETS], number.to_bytes(8, "big", signed=True)
