@@ -4,10 +4,11 @@ Servers send wrong types and callers pass sentinels, so each takes what it expec
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 _NOTHING: Mapping[str, Any] = {}
 _LARGEST_COUNT = 2**53
+_LARGEST_NUMBER = 2**63
 
 MISSING = object()
 """What `at` gives for a member that is absent, which is not the same as null."""
@@ -40,6 +41,11 @@ def items(value: object) -> list[Any] | tuple[Any, ...]:
 
 def count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < _LARGEST_COUNT else None
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    """One that telemetry can carry."""
+    return isinstance(value, (int, float)) and type(value) is not bool and abs(value) < _LARGEST_NUMBER
 
 
 def word(value: object) -> str | None:

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from whystop.fields import count, fields, items, word
+from whystop.fields import count, fields, is_number, items, word
 from whystop.records import Request
 from whystop.vocabulary import Api
 from whystop.wire.dialects import COMPLETIONS_DEFAULT_LIMITS, PROVIDERS
 
 _SAMPLING = ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "seed")
-_LARGEST_NUMBER = 2**63
 # Where several are sent, the first is in force. `n_predict` is llama.cpp's.
 _LIMITS = {
     Api.CHAT: ("n_predict", "max_completion_tokens", "max_tokens"),
@@ -92,7 +91,7 @@ def _request(
         wants_json=wants_json,
         has_tools=has_tools,
         logprobs=get("logprobs") is True or (legacy and type(get("logprobs")) is int),
-        sampling=tuple((name, body[name]) for name in _SAMPLING if _is_number(get(name))),
+        sampling=tuple((name, body[name]) for name in _SAMPLING if is_number(get(name))),
         echo=get("echo") is True,
         hidden_choices=legacy and (count(get("best_of")) or 0) > choices,
         background=get("background") is True,
@@ -132,8 +131,3 @@ def _wants_json(api: Api, body: Mapping[str, Any]) -> bool:
     structured = fields(body.get("structured_outputs"))
     schemas = (structured.get("json"), structured.get("json_object"), body.get("guided_json"))
     return any(isinstance(s, (dict, str)) or s is True for s in (*schemas, body.get("json_schema")))
-
-
-def _is_number(value: object) -> bool:
-    """One that telemetry can carry."""
-    return isinstance(value, (int, float)) and type(value) is not bool and abs(value) < _LARGEST_NUMBER

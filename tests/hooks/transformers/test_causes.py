@@ -61,6 +61,12 @@ def test_sampling_parameters_are_those_in_force(captured):
     assert sampling == [0.5, 0.9, 50]
 
 
+def test_a_sampling_setting_that_telemetry_cannot_carry_is_left_out(captured):
+    go_on(generation_config=GenerationConfig(do_sample=True, top_p=0.9, top_k=10**30, max_new_tokens=1))
+    assert captured.attributes()["gen_ai.request.top_p"] == 0.9
+    assert "gen_ai.request.top_k" not in captured.attributes()
+
+
 def test_any_of_several_end_tokens(endings):
     ask(max_new_tokens=20, eos_token_id=[2, token(" France")])
     assert endings() == [("end_of_turn", None, 4)]

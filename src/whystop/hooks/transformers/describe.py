@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 
+from whystop.fields import is_number
 from whystop.records import Request
 from whystop.vocabulary import Api
 
@@ -60,7 +61,7 @@ def sampling_of(config: Any, overrides: dict[str, Any] | None = None) -> tuple[t
     """Empty without `do_sample`, since these settings then have no effect."""
     names = ("temperature", "top_p", "top_k") if config.do_sample else ()
     values = ((name, (overrides or {}).get(name, getattr(config, name, None))) for name in names)
-    return tuple((name, value) for name, value in values if isinstance(value, (int, float)))
+    return tuple((name, value) for name, value in values if is_number(value))
 
 
 def stops_of(value: object) -> tuple[str, ...]:
