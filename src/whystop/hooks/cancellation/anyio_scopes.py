@@ -32,7 +32,7 @@ def _scope_cancels(scope: Any, *args: Any, **kwargs: Any) -> None:
     in_force = marks.while_true(scope, lambda scope: scope._active)
     running = marks.current_task()
     for task, barrier in _tasks_within(scope):
-        if barrier is not None:  # anyio has both kinds for a moment whenever it connects
+        if barrier is not None:  # anyio cancels and shields scopes of its own whenever it connects
             marks.mark(task, source, in_force, held_off=marks.while_true(barrier, _is_barrier))
         elif task is not scope._host_task:
             cancelling(task, source, in_force)

@@ -8,7 +8,6 @@ may read on, and the next chunk clears it.
 import itertools
 import os
 import weakref
-from collections.abc import Callable
 from contextvars import ContextVar
 from time import time_ns
 from typing import Any
@@ -145,9 +144,7 @@ class OpenStream:
                 group.discard(self)
 
 
-def cancelling(
-    future: Any, source: str, in_force: Callable[[], bool] | None = None, whole: bool = True
-) -> None:
+def cancelling(future: Any, source: str, in_force: marks.Condition | None = None, whole: bool = True) -> None:
     """`source` is about to cancel `future`.
 
     Where a scope cancels only a part of its task, pass `whole=False`, in the context of that scope's entry.
@@ -157,7 +154,7 @@ def cancelling(
         _blame_task(task, source, None, 0)
 
 
-def _blame_task(task: Any, source: str, in_force: Callable[[], bool] | None, after_turn: int) -> None:
+def _blame_task(task: Any, source: str, in_force: marks.Condition | None, after_turn: int) -> None:
     marks.mark(task, source, in_force)
     if source != _TASK_CANCELLED:
         for stream in tuple(_held_by.get(task, ())):
