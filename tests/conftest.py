@@ -8,7 +8,7 @@ import whystop
 from tests.support.captured import Captured
 from tests.support.otlp import Receiver
 from tests.support.scripted import ScriptedServer
-from whystop import background, faults, observe
+from whystop.runtime import background, faults, observe
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import whystop
-from whystop import settings
 from whystop.cli import commands
-from whystop.telemetry import names
-from whystop.vocabulary import OUTCOME_OF, Cause, Finding, Source
+from whystop.model import names
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Source
+from whystop.runtime import settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -7,13 +7,11 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "src" / "whystop"
-WORDS = {"vocabulary", "records", "fields"}
+WORDS = {"model"}
 PURE = {
-    "vocabulary": set(),
-    "fields": set(),
-    "records": WORDS,
+    "model": WORDS,
     "scan": WORDS | {"scan"},
-    "wire": WORDS | {"scan", "wire"},
+    "formats": WORDS | {"scan", "formats"},
     "diagnosis": WORDS | {"scan", "diagnosis"},
 }
 CLIENT_LIBRARIES = {"openai", "anthropic", "transformers", "torch", "httpx", "httpx2"}
@@ -41,14 +39,16 @@ def test_the_middle_is_pure(part):
         assert rest[0] in PURE[part] if top == "whystop" else top in sys.stdlib_module_names, (file, module)
 
 
-@pytest.mark.parametrize("part", ["telemetry", "observe", "report"])
+@pytest.mark.parametrize("part", ["sinks", "runtime/observe", "report"])
 def test_nothing_downstream_imports_the_hooks(part):
-    assert [pair for pair in imports(part) if pair[1].startswith(("whystop.hooks", "whystop.cli"))] == []
+    assert [
+        pair for pair in imports(part) if pair[1].startswith(("whystop.integrations", "whystop.cli"))
+    ] == []
 
 
 def test_only_hooks_patch():
     assert {file.relative_to(SOURCE).parts[0] for file, name in imports("") if name.startswith("wrapt")} == {
-        "hooks"
+        "integrations"
     }
 
 

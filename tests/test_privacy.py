@@ -10,7 +10,7 @@ from tests.support.captured import Captured
 from tests.support.models import gpt2
 from tests.support.programs import run_whystop
 from tests.support.scripted import RESET, completion, sse, whole
-from whystop.vocabulary import Api
+from whystop.model.vocabulary import Api
 
 MARKER = "zq7marker"
 PROMPT = {"role": "user", "content": MARKER}
@@ -55,7 +55,7 @@ def run_file(tmp_path, monkeypatch):
 
 
 def test_no_content_leaves(server, run_file, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("whystop.telemetry.logs._WINDOW_SECONDS", 0)
+    monkeypatch.setattr("whystop.sinks.logs._WINDOW_SECONDS", 0)
     caplog.set_level(logging.DEBUG, "whystop")
     captured, calls = Captured().instrument(), 0
     url = server.url.replace("//", f"//{MARKER}:{MARKER}@")

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from whystop import guards
-    from whystop.activation import instrument, uninstrument
-    from whystop.hooks.cancellation import cancel
+    from whystop.context.workloads import workload
+    from whystop.integrations.cancellation import cancel
+    from whystop.model import Ending
     from whystop.offline import check, explain
-    from whystop.records import Ending
-    from whystop.workloads import workload
+    from whystop.runtime.activation import instrument, uninstrument
 
 __version__ = "0.1.0"
 __all__ = ["Ending", "cancel", "check", "explain", "guards", "instrument", "uninstrument", "workload"]
 
 _HOMES = {
-    "Ending": "records",
-    "cancel": "hooks.cancellation",
+    "Ending": "model",
+    "cancel": "integrations.cancellation",
     "check": "offline",
     "explain": "offline",
-    "instrument": "activation",
-    "uninstrument": "activation",
-    "workload": "workloads",
+    "instrument": "runtime.activation",
+    "uninstrument": "runtime.activation",
+    "workload": "context.workloads",
 }
 
 

@@ -6,10 +6,10 @@ from collections import Counter
 import whystop
 from tests.benchmarks import loop_corpus
 from tests.support.recordings import FOLDER, recordings
+from whystop.formats import READERS, read_request
+from whystop.model.vocabulary import SUSPECT_FINDINGS, Finding
 from whystop.scan import ChoiceScanner, scan_tokens
 from whystop.scan.loops import find_loop
-from whystop.vocabulary import SUSPECT_FINDINGS, Finding
-from whystop.wire import READERS, read_request
 
 MOST_FALSE = 0.005
 LEAST_FOUND = 0.95

@@ -11,8 +11,8 @@ from collections import defaultdict
 import tiktoken
 
 from tests.support.recordings import FOLDER, recordings
-from whystop import encodings
-from whystop.wire import READERS, read_request
+from whystop.formats import READERS, read_request
+from whystop.runtime import encodings
 
 COUNTS = {"usage", "timings", "x_groq"}
 FEWEST_TOKENS = 16

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.explained import calling, cut, verdict
 from tests.support.texts import LOOPS, ORDINARY
-from whystop.vocabulary import SUSPECT_FINDINGS
+from whystop.model.vocabulary import SUSPECT_FINDINGS
 
 JSON = {"response_format": {"type": "json_object"}}
 

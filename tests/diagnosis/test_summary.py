@@ -9,9 +9,9 @@ from tests.support.explained import calling, cut, verdict
 from tests.support.scripted import chunk, sse
 from whystop.diagnosis import diagnose
 from whystop.diagnosis.remedies import REMEDIES, remedy
-from whystop.records import Generation, Reply, Request
+from whystop.model import Generation, Reply, Request
+from whystop.model.vocabulary import Api, Cause, Finding
 from whystop.scan import ChoiceScanner
-from whystop.vocabulary import Api, Cause, Finding
 
 STOPS = [
     ("SECRET:",),

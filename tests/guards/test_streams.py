@@ -10,7 +10,7 @@ from tests.support.replies import events
 from tests.support.scripted import HANG, chunk, sse
 from tests.support.texts import ORDINARY, prose
 from whystop.guards import guard_stream
-from whystop.vocabulary import Api
+from whystop.model.vocabulary import Api
 
 LOOP = ["Well. ", *["I am not sure", " that this is so. "] * 40]
 CHAT = {"model": "local", "messages": []}

@@ -23,7 +23,7 @@ from langchain_openai import ChatOpenAI  # noqa: E402
 from tests.support.captured import Captured  # noqa: E402
 from tests.support.replies import events, script  # noqa: E402
 from tests.support.scripted import sse  # noqa: E402
-from whystop.vocabulary import Api  # noqa: E402
+from whystop.model.vocabulary import Api  # noqa: E402
 
 
 async def listed(chunks):

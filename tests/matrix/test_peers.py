@@ -9,8 +9,8 @@ import whystop
 from tests.support.captured import Captured
 from tests.support.paths import create, paths, raw, raw_stream, stream, stream_helper
 from tests.support.replies import script
-from whystop import peers
-from whystop.vocabulary import Api
+from whystop.model.vocabulary import Api
+from whystop.sinks import peers
 
 WAYS = (create, raw, stream, raw_stream, stream_helper)
 

@@ -5,11 +5,11 @@ import random
 from functools import cache
 
 from whystop.diagnosis import diagnose
-from whystop.records import Generation, Interruption, Reply, Request
+from whystop.model import Generation, Interruption, Reply, Request
+from whystop.model.vocabulary import OUTCOME_OF, Api, Cause
 from whystop.report import document
 from whystop.report.loading import load
-from whystop.telemetry.run_file import key_values
-from whystop.vocabulary import OUTCOME_OF, Api, Cause
+from whystop.sinks.run_file import key_values
 
 START_NS = 1_790_000_000 * 10**9
 _ids = random.Random(0)

@@ -2,7 +2,7 @@
 
 from tests.report.spans import causes, ending, line, report_of, span
 from whystop.diagnosis.remedies import REMEDIES
-from whystop.vocabulary import Finding
+from whystop.model.vocabulary import Finding
 
 SITE = {"code.file.path": "app.py", "code.line.number": 7, "code.function.name": "app.ask"}
 

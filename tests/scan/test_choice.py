@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.texts import characters, prose
-from whystop.records import Request
+from whystop.model import Request
+from whystop.model.vocabulary import Api
 from whystop.scan import ChoiceScanner
 from whystop.scan.json_text import PARSED_BYTES, JsonText
-from whystop.vocabulary import Api
 
 STOPS = ("\nUser:", "用户：", "END")
 REQUEST = Request(Api.CHAT, "openai", "local", stops=STOPS)

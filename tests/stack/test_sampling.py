@@ -7,7 +7,7 @@ import pytest
 from stack.backends import Backends, direct, free_ports
 from tests.stack.otlp_json import send, span
 from tests.stack.queries import search, until
-from whystop.vocabulary import SUSPECT_FINDINGS, Finding
+from whystop.model.vocabulary import SUSPECT_FINDINGS, Finding
 
 SUSPECT = {"whystop.suspect": True, "whystop.outcome": "truncated"}
 # The other two are never on a span: only `check` and `explain` read the prompt.

@@ -7,7 +7,7 @@ and the Collector shows the series of a process for five minutes after it has en
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from whystop.vocabulary import OUTCOME_OF, Cause
+from whystop.model.vocabulary import OUTCOME_OF, Cause
 
 LINGER = 5
 BUCKETS = [0, *(2**power for power in range(17)), float("inf")]

@@ -10,8 +10,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import whystop
-from whystop import background
-from whystop.telemetry.log_api import PRIVATE_PREFIX
+from whystop.runtime import background
+from whystop.sinks.log_api import PRIVATE_PREFIX
 
 _logs = import_module(f"opentelemetry.sdk.{PRIVATE_PREFIX}logs")
 _log_export = import_module(f"opentelemetry.sdk.{PRIVATE_PREFIX}logs.export")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from whystop import encodings
+from whystop.runtime import encodings
 
 
 @cache

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import anthropic
 import openai
 
-from whystop.vocabulary import Api
+from whystop.model.vocabulary import Api
 
 _ASKS = {
     Api.CHAT: {"messages": [{"role": "user", "content": "Hi"}]},

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from whystop.hooks.clients.bodies import BodyReader
-from whystop.vocabulary import Api
+from whystop.integrations.clients.bodies import BodyReader
+from whystop.model.vocabulary import Api
 
 FOLDER = Path(__file__).parents[2].parent / "shared" / "recordings"
 

@@ -1,8 +1,8 @@
 """The verdict on a reply, with no client and no server."""
 
 from whystop.diagnosis import diagnose
-from whystop.vocabulary import Api
-from whystop.wire import READERS, read_request
+from whystop.formats import READERS, read_request
+from whystop.model.vocabulary import Api
 
 
 def read(api, reply, **body):

@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from logging.handlers import BufferingHandler
 from typing import NamedTuple
 
-from whystop import activation, encodings, faults, hooks, peers, settings
-from whystop.hooks import patcher
-from whystop.telemetry import pipeline
-from whystop.telemetry.endpoints import SIGNALS, Endpoint, endpoint
+from whystop import integrations
+from whystop.integrations import patcher
+from whystop.runtime import activation, encodings, faults, settings
+from whystop.sinks import peers, pipeline
+from whystop.sinks.endpoints import SIGNALS, Endpoint, endpoint
 
 # Transformers loads its modules lazily, so the one that generates is named.
 _LIBRARIES = {"openai": "openai", "anthropic": "anthropic", "transformers": "transformers.generation.utils"}
@@ -33,7 +34,7 @@ def examine() -> list[Line]:
     faults.logger.addHandler(warnings)
     logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
     chosen = settings.read()
-    hooks.install(chosen, on_library=lambda: None)
+    integrations.install(chosen, on_library=lambda: None)
     lines = [_switch(chosen), *map(_library, _LIBRARIES), *_destinations(), _encodings(), _peers()]
     return lines + [
         Line("warning", record.getMessage().removeprefix("whystop: "), True) for record in warnings.buffer

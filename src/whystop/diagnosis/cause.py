@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from whystop.records import Generation, Interruption, Request
-from whystop.vocabulary import OUTCOME_OF, Cause, Evidence, Outcome, Source
+from whystop.model import Generation, Interruption, Request
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Evidence, Outcome, Source
 
 
 class Verdict(NamedTuple):

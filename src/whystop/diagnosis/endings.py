@@ -4,8 +4,8 @@ from whystop.diagnosis.cause import decide
 from whystop.diagnosis.output_findings import output_findings
 from whystop.diagnosis.request_findings import Problem, findings_of, request_findings, request_problems
 from whystop.diagnosis.summary import summarise
-from whystop.records import Ending, Interruption, Reply, Request
-from whystop.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Outcome
+from whystop.model import Ending, Interruption, Reply, Request
+from whystop.model.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Outcome
 
 _ORDINARY = (Outcome.COMPLETE, Outcome.PENDING)
 

@@ -1,8 +1,8 @@
 """What is wrong with one choice's output. An estimated count proves nothing but `low_headroom`."""
 
 from whystop.diagnosis.cause import Verdict
-from whystop.records import Generation, Request
-from whystop.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
+from whystop.model import Generation, Request
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
 
 IMPROBABLE = 0.01
 """An end token under this probability did not mark the end of the answer."""

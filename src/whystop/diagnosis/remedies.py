@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from whystop.vocabulary import Finding
+from whystop.model.vocabulary import Finding
 
 REMEDIES = {
     Finding.STOP_INVALID: "Send only the stops that this model and API take.",

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from whystop.diagnosis import stop_rules
-from whystop.records import Request
-from whystop.vocabulary import Api, Finding
+from whystop.model import Request
+from whystop.model.vocabulary import Api, Finding
 
 _ORDER = {finding: rank for rank, finding in enumerate(Finding)}
 _LONGEST_QUOTE = 40

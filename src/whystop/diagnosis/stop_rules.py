@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from whystop.records import Request
+from whystop.model import Request
 from whystop.scan.control import CONTROL_TOKENS
 from whystop.scan.patterns import Lazy
 

@@ -4,8 +4,8 @@ from whystop.diagnosis.cause import Verdict
 from whystop.diagnosis.remedies import REMEDIES, remedy
 from whystop.diagnosis.request_findings import Problem, request_problems
 from whystop.diagnosis.symptoms import name_loop, symptom
-from whystop.records import Generation, Request
-from whystop.vocabulary import Api, Cause, Finding, Outcome, Source
+from whystop.model import Generation, Request
+from whystop.model.vocabulary import Api, Cause, Finding, Outcome, Source
 
 _CAUSES = {
     Cause.CONTENT_FILTER: ("A content filter blocked it", "review the prompt and the filter's settings"),

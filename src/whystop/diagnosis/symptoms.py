@@ -3,9 +3,9 @@
 from whystop.diagnosis.cause import Verdict
 from whystop.diagnosis.output_findings import premature_place
 from whystop.diagnosis.request_findings import name_stop
-from whystop.records import Generation, Request
-from whystop.records.output import Loop
-from whystop.vocabulary import Cause, Finding
+from whystop.model import Generation, Request
+from whystop.model.output import Loop
+from whystop.model.vocabulary import Cause, Finding
 
 _PLACES = {
     "start": "before anything was said",

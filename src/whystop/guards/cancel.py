@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from whystop.vocabulary import Cause
+from whystop.model.vocabulary import Cause
 
 
 class CancelCriteria:

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from whystop.model.vocabulary import Cause
 from whystop.scan.loops import TOKEN_OFFSET, TOKEN_RANGE, TOKEN_WINDOW, find_loop, find_token_loop
-from whystop.vocabulary import Cause
 
 _EVERY = 4
 """Steps between two searches for a loop."""

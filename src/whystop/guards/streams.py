@@ -4,15 +4,15 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
 from typing import Any
 
-from whystop import faults
-from whystop.fields import fields
-from whystop.records import Interruption, Request
+from whystop.formats import READERS, Reader, read_request
+from whystop.formats.recognise import api_of_reply
+from whystop.model import Interruption, Request
+from whystop.model.fields import fields
+from whystop.model.vocabulary import Api, Cause, Finding
+from whystop.runtime import faults
 from whystop.scan import ChoiceScanner
 from whystop.scan.loops import find_loop
 from whystop.scan.tail import Tail
-from whystop.vocabulary import Api, Cause, Finding
-from whystop.wire import READERS, Reader, read_request
-from whystop.wire.formats import api_of_reply
 
 _EVERY = 48
 """Characters between two searches for a loop."""
@@ -136,7 +136,7 @@ class GuardedStream:
             faults.report("guard")
         if self.tripped is None:
             return None
-        from whystop.hooks.cancellation import close_stream
+        from whystop.integrations.cancellation import close_stream
 
         return close_stream(self._stream, _ENDINGS[self.tripped])
 

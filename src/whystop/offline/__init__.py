@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from whystop.diagnosis.request_findings import findings_of, request_problems
+from whystop.model import Ending
+from whystop.model.vocabulary import Finding
 from whystop.offline.exchange import read_exchange
 from whystop.offline.requests import read_body, read_saved
-from whystop.records import Ending
-from whystop.vocabulary import Finding
 
 __all__ = ["check", "explain"]
 

@@ -3,19 +3,19 @@
 from itertools import chain
 from typing import Any, NamedTuple
 
-from whystop import encodings
 from whystop.diagnosis import diagnose
 from whystop.diagnosis.cause import decide
 from whystop.diagnosis.request_findings import Problem, request_problems
 from whystop.diagnosis.summary import advise
 from whystop.diagnosis.symptoms import symptom
+from whystop.formats import READERS, read_error
+from whystop.formats.recognise import api_of_reply
+from whystop.model import Ending, Interruption, Reply, Request
+from whystop.model.vocabulary import Api, Cause, Finding
 from whystop.offline.documents import InputError
 from whystop.offline.requests import read_body, read_saved
 from whystop.offline.responses import Response, is_error
-from whystop.records import Ending, Interruption, Reply, Request
-from whystop.vocabulary import Api, Cause, Finding
-from whystop.wire import READERS, read_error
-from whystop.wire.formats import api_of_reply
+from whystop.runtime import encodings
 
 
 class Exchange(NamedTuple):

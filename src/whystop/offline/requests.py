@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from whystop.diagnosis.request_findings import Problem, prompt_problems
-from whystop.fields import count, fields, items
+from whystop.formats import read_request
+from whystop.formats.recognise import api_of_reply
+from whystop.model import Request
+from whystop.model.fields import count, fields, items
+from whystop.model.vocabulary import Api, Finding
 from whystop.offline.documents import InputError, as_json, as_text
-from whystop.records import Request
-from whystop.vocabulary import Api, Finding
-from whystop.wire import read_request
-from whystop.wire.formats import api_of_reply
 
 _STOP_NAMES = ("stop", "stop_sequences", "stop_strings")
 _LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "max_length")

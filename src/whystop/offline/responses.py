@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from whystop.fields import fields
+from whystop.formats.sse import Event, SseDecoder
+from whystop.model.fields import fields
 from whystop.offline.documents import LARGEST, InputError, as_json, as_text
-from whystop.wire.sse import Event, SseDecoder
 
 _STATUS_LINE = re.compile(r"\s*HTTP/\d(?:\.\d)? (\d{3})\b.*\n?")
 _HEADER = re.compile(r"(?!(?:data|event):)[\w-]+:.*\n?")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from whystop import encodings
+from whystop.runtime import encodings
 
 LONGEST_STOP = 1000
 """Longer ones are not tokenized: tiktoken takes quadratic time on some."""

@@ -3,9 +3,9 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from whystop.model import names
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
 from whystop.report.otlp import Attributes, Span, items
-from whystop.telemetry import names
-from whystop.vocabulary import OUTCOME_OF, Cause, Outcome
 
 UNKNOWN = "unknown"
 DEFAULT_WORKLOAD = "default"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from whystop.model.vocabulary import Cause, Finding, Outcome
 from whystop.report.document import Json
 from whystop.report.errors import ReportError
-from whystop.vocabulary import Cause, Finding, Outcome
 
 _FLAGS = {"regression": "regression", "change": "changed"}
 _OUTCOMES = frozenset(outcome.value for outcome in Outcome)

@@ -8,11 +8,11 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from whystop.diagnosis.remedies import REMEDIES
+from whystop.model.vocabulary import Cause, Outcome
 from whystop.report.inference import quantile
 from whystop.report.limits import advise
 from whystop.report.loading import Run
 from whystop.report.tally import MOST_GROUPS, Counts, Kind, Problem
-from whystop.vocabulary import Cause, Outcome
 
 VERSION = 1
 DIMENSIONS = ("service", "model", "workload")

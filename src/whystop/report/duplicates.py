@@ -9,8 +9,8 @@ from array import array
 from collections import defaultdict
 from typing import NamedTuple
 
+from whystop.model import names
 from whystop.report.otlp import Span
-from whystop.telemetry import names
 
 _BUCKETS = 2**16
 # Caches and some servers repeat response ids, so an id holds only within a window.

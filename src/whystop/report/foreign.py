@@ -9,14 +9,13 @@ from functools import lru_cache
 from typing import Any
 
 from whystop.diagnosis import diagnose
-from whystop.records import Generation, Interruption, Reply, Request
+from whystop.formats.dialects import NATURAL_ENDS
+from whystop.formats.errors import read_error
+from whystop.formats.reasons import read_reason
+from whystop.model import Generation, Interruption, Reply, Request, names
+from whystop.model.vocabulary import PRECEDENCE, Api, Cause, Source
 from whystop.report.calls import UNKNOWN, Call, count, end_of, group_of
 from whystop.report.otlp import Attributes, Span, attributes_of, items
-from whystop.telemetry import names
-from whystop.vocabulary import PRECEDENCE, Api, Cause, Source
-from whystop.wire.dialects import NATURAL_ENDS
-from whystop.wire.errors import read_error
-from whystop.wire.reasons import read_reason
 
 # Each fact goes by the current GenAI conventions, then by older ones, then by vendors' own.
 _OPERATION = (names.OPERATION, "llm.request.type", "openinference.span.kind")

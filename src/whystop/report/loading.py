@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any, cast
 
+from whystop.model import names
+from whystop.model.vocabulary import Cause
 from whystop.report import otlp
 from whystop.report.calls import Call, own_call
 from whystop.report.duplicates import Duplicates, Identity, identity_of
@@ -18,8 +20,6 @@ from whystop.report.foreign import foreign_call
 from whystop.report.split import Split
 from whystop.report.tally import Tally
 from whystop.report.timeline import Timeline
-from whystop.telemetry import names
-from whystop.vocabulary import Cause
 
 STANDARD_INPUT = "-"
 _BATCH = 1000

@@ -4,10 +4,10 @@ import json
 import math
 from typing import Any
 
+from whystop.model import names
 from whystop.report.calls import Call
 from whystop.report.otlp import Span, items
 from whystop.report.tally import OTHER, Counts
-from whystop.telemetry import names
 
 NOT_SET = "(not set)"
 MOST_PARTS = 20

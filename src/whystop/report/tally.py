@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
+from whystop.model.vocabulary import SUSPECT_FINDINGS, Cause, Finding, Outcome
 from whystop.report.calls import ORDINARY, Call
-from whystop.vocabulary import SUSPECT_FINDINGS, Cause, Finding, Outcome
 
 OTHER = "(other)"
 MOST_GROUPS = 500

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from whystop.records import Output, Request
-from whystop.records.output import Channel, Loop, Unclosed
+from whystop.model import Output, Request
+from whystop.model.output import Channel, Loop, Unclosed
 from whystop.scan import last_words
 from whystop.scan.arguments import Arguments
 from whystop.scan.json_text import JsonText, State, parse

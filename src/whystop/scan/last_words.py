@@ -1,6 +1,6 @@
 """What the last few characters of a text say about whether it was over."""
 
-from whystop.records.output import Unclosed
+from whystop.model.output import Unclosed
 from whystop.scan.json_text import parse
 from whystop.scan.patterns import Lazy
 

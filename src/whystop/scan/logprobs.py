@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import exp
 from typing import Any
 
-from whystop.fields import fields, items
+from whystop.model.fields import fields, items
 from whystop.scan.control import END_TOKENS
 
 

@@ -7,7 +7,7 @@ none. The search looks at a bounded tail with a bounded number of C-speed passes
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from whystop.records.output import Loop
+from whystop.model.output import Loop
 from whystop.scan.counters import NUMBER, counted_repeats
 from whystop.scan.patterns import Lazy
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 
-from whystop.records.output import Difference
+from whystop.model.output import Difference
 from whystop.scan import control
 from whystop.scan.patterns import Lazy
 from whystop.scan.stops import Stops, first_hit, near_misses

@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from whystop.records.output import Difference
+from whystop.model.output import Difference
 from whystop.scan.patterns import Lazy
 
 NEAR_MISS_CHARS = 64

@@ -2,7 +2,7 @@
 
 import re
 
-from whystop.records import Request
+from whystop.model import Request
 from whystop.scan.json_text import JsonText
 from whystop.scan.marks import CONTEXT, Marks
 from whystop.scan.stops import Stops

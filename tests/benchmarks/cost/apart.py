@@ -14,7 +14,7 @@ from tests.benchmarks.cost import sdk, stubs
 from tests.benchmarks.cost.cpu import CHUNKS, ROUNDS, STREAM
 from tests.support import gpt2_encoding
 from tests.support.scripted import chunk, sse
-from whystop import background, encodings
+from whystop.runtime import background, encodings
 
 
 def added_micros(measure):

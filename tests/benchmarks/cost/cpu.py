@@ -10,7 +10,7 @@ from opentelemetry import trace
 
 from tests.benchmarks.cost import sdk, stubs
 from tests.benchmarks.cost.rivals import TURN_ON
-from whystop.telemetry.series import NO_SPAN, Series
+from whystop.sinks.series import NO_SPAN, Series
 
 ROUNDS = 40
 CHUNKS = 500

@@ -8,9 +8,9 @@ import sys
 from tests.benchmarks.soak import load, outages, server
 
 GUARD_TESTS = (
-    "tests/telemetry/test_metrics.py",
+    "tests/sinks/test_metrics.py",
     "tests/test_faults.py",
-    "tests/wire/test_properties.py",
+    "tests/formats/test_properties.py",
     "tests/test_privacy.py",
 )
 

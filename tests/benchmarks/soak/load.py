@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
 from tests.support.captured import Captured, eventually
 from tests.support.paths import make_client
-from whystop import faults, observe
+from whystop.runtime import faults, observe
 
 THREADS = 8
 STREAMS = 1000

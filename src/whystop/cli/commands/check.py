@@ -10,11 +10,11 @@ from whystop.cli.saved import say
 from whystop.cli.terminal import UserError
 from whystop.diagnosis.remedies import REMEDIES
 from whystop.diagnosis.request_findings import findings_of, quoted, request_problems
+from whystop.model import Request
+from whystop.model.vocabulary import Api, Finding
 from whystop.offline import tokens
 from whystop.offline.documents import InputError
 from whystop.offline.requests import Saved, read_body, read_saved, stop_name
-from whystop.records import Request
-from whystop.vocabulary import Api, Finding
 
 HELP = "Review a request's stops and limit before it is sent."
 

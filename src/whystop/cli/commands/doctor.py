@@ -23,9 +23,9 @@ def execute(arguments: argparse.Namespace) -> int:
     from rich.table import Table
     from rich.text import Text
 
-    from whystop import encodings
     from whystop.cli import checkup
     from whystop.cli.terminal import UserError, console, visible
+    from whystop.runtime import encodings
 
     if not 0 < arguments.timeout <= _LONGEST_TIMEOUT:
         raise UserError(f"--timeout takes a number of seconds above 0, up to {_LONGEST_TIMEOUT}")

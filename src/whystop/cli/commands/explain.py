@@ -8,9 +8,9 @@ from whystop.cli import saved
 from whystop.cli.saved import say
 from whystop.cli.terminal import UserError
 from whystop.diagnosis.request_findings import quoted
+from whystop.model import Ending
 from whystop.offline.documents import InputError
 from whystop.offline.exchange import Exchange, read_exchange
-from whystop.records import Ending
 
 HELP = "Say why the generation in a saved request and response ended."
 

@@ -6,9 +6,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from whystop import settings
 from whystop.cli.terminal import UserError, console, visible
 from whystop.report.errors import ReportError
+from whystop.runtime import settings
 
 HELP = "Run a program with whystop on, then print how its generations ended."
 

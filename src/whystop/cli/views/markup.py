@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from whystop.vocabulary import Outcome
+from whystop.model.vocabulary import Outcome
 
 _TONES = frozenset({"", "suspect", "code", "quiet", *(outcome.value for outcome in Outcome)})
 

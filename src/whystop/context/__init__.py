@@ -1,0 +1,1 @@
+"""What surrounds a call: its workload, its call site, and who cancelled it."""

@@ -1,0 +1,78 @@
+"""The request that this service is answering: who sent it, and whether they are still there."""
+
+from collections.abc import Iterable
+from contextvars import ContextVar
+from functools import cached_property
+from time import time_ns
+from typing import Protocol
+from urllib.parse import unquote
+
+from whystop.model.vocabulary import Source
+
+GRACE_NS = 1_000_000_000
+"""How long after its end a request still answers for the work that it started."""
+
+# In order of preference. The last two headers are set by Envoy and Linkerd.
+_CALLER_HEADERS = ("x-calling-service", "x-envoy-downstream-service-cluster", "l5d-client-id")
+_CALLER_BAGGAGE = ("peer.service", "service.name")
+_LONGEST_NAME = 128
+
+
+class Stream(Protocol):
+    def request_ended(self, source: str | None) -> None: ...
+
+
+class Inbound:
+    """Built for every request, most of which make no generation, so all work waits until it is asked for."""
+
+    left: str | None = None
+    """The source to give, once the caller is known to have gone."""
+    ended_ns: int | None = None
+    streams: set[Stream] | None = None
+
+    def headers(self) -> Iterable[tuple[str, str]]:
+        """With names in lower case."""
+        raise NotImplementedError
+
+    @cached_property
+    def caller(self) -> str | None:
+        named: dict[str, str] = {}
+        baggage: dict[str, str] = {}
+        for name, value in self.headers():
+            if name == "baggage":
+                for member in value.split(","):
+                    key, _, item = member.partition(";")[0].partition("=")
+                    baggage[key.strip()] = item
+            else:
+                named[name] = value
+        candidates = [named.get(name, "") for name in _CALLER_HEADERS]
+        candidates += [unquote(baggage.get(key, "")) for key in _CALLER_BAGGAGE]
+        # Anyone can send a header, and this goes into spans and logs.
+        names = (name.strip() for name in candidates)
+        return next((name for name in names if 0 < len(name) <= _LONGEST_NAME and name.isprintable()), None)
+
+    def disconnected(self) -> None:
+        self.left = Source.CALLER_DISCONNECT.value
+
+    def source(self) -> str | None:
+        """Why the caller left, if that can explain something that is cancelled or closed now."""
+        return self.left if self.ended_ns is None or time_ns() - self.ended_ns < GRACE_NS else None
+
+    def generation_begins(self) -> None:
+        """For a kind of request whose end is worth following only then."""
+
+    def note_cancellation(self) -> None:
+        """A cancellation with no known source has reached the running task."""
+
+    def join(self, stream: Stream) -> None:
+        # Atomic, because a handler may open streams on several threads.
+        vars(self).setdefault("streams", set()).add(stream)
+
+    def end(self) -> None:
+        self.ended_ns = time_ns()
+        if self.streams:
+            for stream in tuple(self.streams):
+                stream.request_ended(self.left)
+
+
+current: ContextVar[Inbound | None] = ContextVar("whystop.inbound", default=None)

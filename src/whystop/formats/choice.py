@@ -1,0 +1,143 @@
+"""Gathers one choice from the pieces of a reply, and hands its output to the scanner in blocks."""
+
+import json
+from collections.abc import Callable
+
+from whystop.formats.dialects import NATURAL_ENDS, STOP_MARKERS
+from whystop.formats.reasons import Reason
+from whystop.model import Request
+from whystop.model.vocabulary import Cause
+from whystop.scan import ChoiceScanner
+
+TokenCounter = Callable[[str], int | None]
+"""Counts a text's tokens in the model's own encoding; None while that is not at hand."""
+
+# What a piece is. From 0 up, it belongs to the arguments of the tool call with that index.
+TEXT = -1
+REASONING = -2
+UNSCANNED = -3
+"""It costs tokens but is no answer to inspect: a refusal, the input of a tool that takes free text."""
+
+BLOCK = 6144
+PIECE_WEIGHT = 12
+"""A piece takes this much of a block besides its characters, as a short string is mostly overhead."""
+
+# Most servers send a token a chunk. Where the mean chunk is longer than a token can be, length says more.
+_LONGEST_MEAN_TOKEN_BYTES = 6.5
+_MEAN_TOKEN_BYTES = 4.2
+_TOKENS_AROUND_A_CALL = 12
+"""A tool call's name and markup, which the reply does not show as output."""
+
+
+class Choice:
+    __slots__ = (
+        "_block",
+        "_count_tokens",
+        "_estimate",
+        "_flushed",
+        "_last_call",
+        "_request",
+        "kind",
+        "matched_stop",
+        "other_output",
+        "pending",
+        "reason",
+        "reasoned",
+        "refusal",
+        "room",
+        "scanner",
+        "tells_stop_from_end",
+        "tokens",
+    )
+
+    def __init__(
+        self, request: Request, scanner: ChoiceScanner, count_tokens: TokenCounter | None, block: int
+    ) -> None:
+        self._request = request
+        self._count_tokens = count_tokens
+        self._block = self.room = block
+        self._flushed = 0
+        self._last_call = -1
+        self._estimate = 0.0
+        self.scanner = scanner
+        self.kind = TEXT
+        self.pending: list[str] = []
+        self.reason: Reason | None = None
+        self.matched_stop: str | None = None
+        self.tokens: int | None = None
+        """The server's count of this choice alone."""
+        self.tells_stop_from_end = self.other_output = self.refusal = self.reasoned = False
+
+    @property
+    def pieces(self) -> int:
+        return self._flushed + len(self.pending)
+
+    @property
+    def tool_call(self) -> bool:
+        return self._last_call >= 0
+
+    def write(self, kind: int, piece: object) -> None:
+        if not piece or not isinstance(piece, str):
+            return
+        if kind != self.kind:
+            self.flush()
+            self.kind = kind
+        self.pending.append(piece)
+        self.room -= len(piece) + PIECE_WEIGHT
+        # A whole reply is in memory anyway, and its usage, still to be read, may spare us the estimate.
+        if self.room < 0 and self._request.stream:
+            self.flush()
+
+    def write_arguments(self, call: int, arguments: object) -> None:
+        if call > self._last_call:
+            self._last_call = call
+            self._estimate += _TOKENS_AROUND_A_CALL
+        if isinstance(arguments, dict):
+            arguments = json.dumps(arguments, ensure_ascii=False, skipkeys=True, default=str)
+        self.write(call, arguments)
+
+    def flush(self, estimate: bool = True) -> None:
+        pending, kind = self.pending, self.kind
+        if not pending:
+            return
+        self.pending, self.room = [], self._block
+        self._flushed += len(pending)
+        block = "".join(pending)
+        if estimate:
+            self._estimate += self._tokens_in(block, len(pending))
+        if kind == TEXT:
+            if not self._request.echo:
+                self.scanner.text(block)
+        elif kind == REASONING:
+            self.scanner.reasoning(block)
+        elif kind != UNSCANNED:
+            self.scanner.arguments(kind, block)
+
+    def estimate(self) -> int:
+        self.flush()
+        return round(self._estimate)
+
+    def _tokens_in(self, block: str, pieces: int) -> float:
+        counted = self._count_tokens(block) if self._count_tokens is not None else None
+        if counted is not None:
+            return counted
+        size = len(block) if block.isascii() else len(block.encode(errors="replace"))
+        return pieces if size <= pieces * _LONGEST_MEAN_TOKEN_BYTES else size / _MEAN_TOKEN_BYTES
+
+    def end(self, reason: Reason | None) -> None:
+        """Gateways repeat the finish chunk. A later plain `stop` never replaces what was said before."""
+        if reason is not None and (self.reason is None or reason.claim is not Cause.END_OF_TURN):
+            self.reason = reason
+            self.tells_stop_from_end |= reason.word in NATURAL_ENDS
+
+    def matched(self, stop: object) -> None:
+        """What the server says ended it. Only a stop that the request listed is taken as one."""
+        if isinstance(stop, str):
+            if stop in self._request.stops:
+                self.matched_stop = stop
+            elif stop in STOP_MARKERS and self.reason is not None:
+                self.reason = self.reason._replace(claim=STOP_MARKERS[stop])
+        elif type(stop) is int and stop in self._request.stop_token_ids:
+            self.matched_stop = f"token_id:{stop}"
+        elif stop is None or type(stop) is int:
+            self.tells_stop_from_end = True

@@ -1,0 +1,85 @@
+"""Reads Anthropic's Messages API: a message, or the events that build one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from whystop.formats.choice import REASONING, TEXT, UNSCANNED, Choice
+from whystop.formats.reader import Reader
+from whystop.formats.reasons import read_reason
+from whystop.formats.usage import Usage
+from whystop.model.fields import count, declared, fields, items
+
+_INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+"""The conventions count cached tokens as input; Anthropic keeps them apart."""
+
+
+class MessagesReader(Reader):
+    _arguments_kind = UNSCANNED
+    """What the JSON of the open block is: a tool call's arguments, or the input of the server's own tool."""
+    _inputs: Mapping[str, int] = {}
+
+    def feed(self, chunk: Any) -> None:
+        event = declared(chunk)
+        name = event.get("type")
+        choice = self.choices.get(0) or self._choice(0)
+        if name != "content_block_delta":
+            return self._read(choice, fields(chunk), name)
+        delta = declared(event.get("delta"))
+        if text := delta.get("text"):
+            choice.write(TEXT, text)
+        elif thinking := delta.get("thinking"):
+            choice.write(REASONING, thinking)
+        else:
+            choice.write(self._arguments_kind, delta.get("partial_json"))
+
+    def _read(self, choice: Choice, event: Mapping[str, Any], name: object) -> None:
+        if name == "content_block_start":
+            self._read_block(choice, fields(event.get("content_block")), count(event.get("index")) or 0)
+        elif name == "message_start":
+            self._read_message(choice, fields(event.get("message")), opening=True)
+        elif name == "message_delta":
+            self._read_ending(choice, fields(event.get("delta")))
+            self._read_usage(choice, fields(event.get("usage")), opening=False)
+        elif event.get("error"):
+            self._fail(event["error"])
+        elif "content" in event or "stop_reason" in event:
+            self._read_message(choice, event, opening=False)
+
+    def _read_message(self, choice: Choice, message: Mapping[str, Any], opening: bool) -> None:
+        self._identify(message)
+        for position, block in enumerate(items(message.get("content"))):
+            self._read_block(choice, fields(block), position, whole=True)
+        self._read_ending(choice, message)
+        self._read_usage(choice, fields(message.get("usage")), opening)
+
+    def _read_block(self, choice: Choice, block: Mapping[str, Any], index: int, whole: bool = False) -> None:
+        kind = block.get("type")
+        self._arguments_kind = index if kind == "tool_use" else UNSCANNED
+        if kind == "text":
+            choice.write(TEXT, block.get("text"))
+        elif kind in ("thinking", "redacted_thinking"):
+            choice.reasoned = True
+            choice.write(REASONING, block.get("thinking"))
+        elif kind == "tool_use":
+            # A streamed block opens with `{}` in place of the input that is still to come.
+            choice.write_arguments(index, block.get("input") if whole else block.get("input") or None)
+        else:
+            choice.other_output = True
+
+    def _read_ending(self, choice: Choice, ending: Mapping[str, Any]) -> None:
+        if reason := read_reason(ending.get("stop_reason")):
+            choice.reason = None  # where the client resumes a paused turn, one stream holds several
+            choice.end(reason)
+        if stop := ending.get("stop_sequence"):  # llama.cpp fills it, and says `end_turn`
+            choice.matched(stop)
+
+    def _read_usage(self, choice: Choice, usage: Mapping[str, Any], opening: bool) -> None:
+        self._inputs = {**self._inputs, **{name: n for name in _INPUTS if (n := count(usage.get(name)))}}
+        output = None if opening else count(usage.get("output_tokens"))
+        self._count(Usage(sum(self._inputs.values()) or None, output), closes=output is not None)
+        # Around its own tools the server samples several times, each under the limit, and sums them.
+        turns = [
+            turn for turn in map(fields, items(usage.get("iterations"))) if turn.get("type") == "message"
+        ]
+        if turns:
+            choice.tokens = count(turns[-1].get("output_tokens"))

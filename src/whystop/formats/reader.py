@@ -1,0 +1,131 @@
+"""What the readers of all four formats share: the choices, the usage, and how they become a `Reply`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from whystop.formats.choice import BLOCK, Choice, TokenCounter
+from whystop.formats.errors import read_error
+from whystop.formats.usage import Usage
+from whystop.model import Generation, Interruption, Reply, Request
+from whystop.model.fields import word
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
+from whystop.scan import ChoiceScanner
+
+_NO_USAGE = Usage()
+_MOST_UNSEEN_CHOICES = 1024
+_STANDS_DESPITE_AN_ERROR = (Outcome.FILTERED, Outcome.CANCELLED, Outcome.TRUNCATED)
+
+
+class Reader(ABC):
+    """Reads one reply. A whole reply is a stream of one chunk; no input makes it raise.
+
+    With `block=0`, each piece of a stream reaches its choice's scanner before `feed` returns.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        count_tokens: TokenCounter | None = None,
+        scanner: Callable[[Request], ChoiceScanner] = ChoiceScanner,
+        block: int = BLOCK,
+    ) -> None:
+        self.request = request
+        self.choices: dict[int, Choice] = {}
+        self.id: str | None = None
+        self._count_tokens = count_tokens
+        self._scanner = scanner
+        self._block = block
+        self._model: str | None = None
+        self._error: Interruption | None = None
+        self._usage = _NO_USAGE
+        self._usage_at = 0
+        """How many pieces had come when the usage did. Any later piece makes it stale."""
+        self._usage_closes = False
+
+    @abstractmethod
+    def feed(self, chunk: Any) -> None:
+        """A whole reply or one chunk: decoded JSON, or the client library's model of it."""
+
+    def finish(self) -> Reply:
+        request, usage, error = self.request, self._usage, self._error
+        current = not request.stream or self._usage_at == self._pieces()
+        whole = not request.stream or (current and self._usage_closes)
+        unseen = 0
+        if request.choices == 1 and len(self.choices) < 2:
+            choice = next(iter(self.choices.values())) if self.choices else self._new_choice()
+            own_usage = usage if current and not request.hidden_choices else _NO_USAGE
+            generations: tuple[Generation, ...] = (self._generation(choice, own_usage, whole),)
+        else:
+            generations, unseen = self._several(whole)
+        output_tokens = usage.output if current else None
+        error_type = None if error is None else error.error_type
+        return Reply(generations, self.id, self._model, usage.input, output_tokens, error_type, unseen)
+
+    def _several(self, whole: bool) -> tuple[tuple[Generation, ...], int]:
+        """The choices, and how many more were asked for and may have been under way."""
+        choices = [choice for _, choice in sorted(self.choices.items())] or [self._new_choice()]
+        # Usage is a sum, which says nothing of any one choice unless the server made only one.
+        alone = whole and len(choices) == 1 and not self.request.hidden_choices
+        generations = [self._generation(c, self._usage if alone else _NO_USAGE, whole) for c in choices]
+        unseen = min(max(self.request.choices - len(choices), 0), _MOST_UNSEEN_CHOICES)
+        if self._error is not None or not (whole or all(choice.reason for choice in choices)):
+            return (*generations, *[self._generation(self._new_choice(), _NO_USAGE, whole)] * unseen), 0
+        return tuple(generations), 0 if whole and self.choices else unseen
+
+    def _choice(self, index: int) -> Choice:
+        choice = self.choices.get(index)
+        if choice is None:
+            choice = self.choices[index] = self._new_choice()
+        return choice
+
+    def _new_choice(self) -> Choice:
+        return Choice(self.request, self._scanner(self.request), self._count_tokens, self._block)
+
+    def _pieces(self) -> int:
+        return sum([choice.pieces for choice in self.choices.values()]) if self.request.stream else 0
+
+    def _identify(self, body: Mapping[str, Any]) -> None:
+        self.id = self.id or word(body.get("id"))
+        self._model = self._model or word(body.get("model"))
+
+    def _count(self, usage: Usage, closes: bool) -> None:
+        if usage.input or usage.output:  # some servers fill the field with zeros
+            self._usage, self._usage_at, self._usage_closes = usage, self._pieces(), closes
+
+    def _fail(self, error: object) -> None:
+        self._error = self._error or read_error(None, error)
+
+    def _generation(self, choice: Choice, usage: Usage, whole: bool) -> Generation:
+        request, error = self.request, self._error
+        finish_reason, claim = choice.reason or (None, None)
+        if error is not None and (claim is None or OUTCOME_OF[claim] not in _STANDS_DESPITE_AN_ERROR):
+            claim = error.cause
+        tokens, tokens_whole = usage.output or None, True
+        if choice.tokens:
+            tokens = choice.tokens
+        elif claim is Cause.MAX_TOKENS:
+            tokens, tokens_whole = usage.when_cut(request.limit)
+        # Where nothing at all came, as when the request was refused, the count is not 0 but unknown.
+        begun = choice.pieces > 0 or (request.stream and self.id is not None)
+        estimated = tokens is None and begun and not request.echo
+        if estimated:
+            tokens = choice.estimate()
+        choice.flush(estimate=False)
+        output = choice.scanner.finish()
+        return Generation(
+            finish_reason=finish_reason,
+            claim=claim,
+            tells_stop_from_end=choice.tells_stop_from_end,
+            matched_stop=choice.matched_stop,
+            tokens=tokens,
+            tokens_estimated=estimated,
+            tokens_whole=tokens_whole,
+            tool_call=choice.tool_call,
+            other_output=choice.other_output or request.echo,
+            reasoned=choice.reasoned or bool(usage.reasoning) or output.reasoning_chars > 0,
+            refusal=choice.refusal,
+            whole=whole,
+            error_type=error.error_type if error is not None else None,
+            output=output,
+        )

@@ -1,0 +1,47 @@
+"""Reads a finish reason. The result goes into telemetry, so free text in its place never gets through."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from whystop.formats.dialects import CLAIMS
+from whystop.model.vocabulary import Cause
+
+_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z_-]{0,39}")
+_LONGEST = 80
+
+
+class Reason(NamedTuple):
+    word: str
+    claim: Cause
+
+
+_NOT_A_WORD = Reason("other", Cause.UNKNOWN)
+
+
+def read_reason(value: object) -> Reason | None:
+    if not value:
+        return None
+    return _read(value[:_LONGEST]) if isinstance(value, str) else _NOT_A_WORD
+
+
+@lru_cache(maxsize=256)
+def _read(text: str) -> Reason | None:
+    head, _, detail = text.partition(":")
+    if not _IDENTIFIER.fullmatch(head):
+        return _NOT_A_WORD
+    if head.lower() in ("null", "none"):
+        return None
+    claim = CLAIMS.get(head.lower())
+    if claim is None:
+        return _NOT_A_WORD if detail else Reason(head, Cause.UNKNOWN)
+    # Gemini says "content_filter: RECITATION".
+    return Reason(text if detail.strip().lower() in CLAIMS else head, claim)
+
+
+def prefer_native(gateway: Reason | None, native: Reason | None) -> Reason | None:
+    """Gateways map what they do not know to `stop`, but may also know more than a bare `STOP` says."""
+    if gateway is None or native is None:
+        return native or gateway
+    says_little = native.claim in (Cause.END_OF_TURN, Cause.UNKNOWN)
+    return gateway if says_little and gateway.claim is not Cause.END_OF_TURN else native

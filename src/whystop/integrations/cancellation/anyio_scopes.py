@@ -1,0 +1,72 @@
+"""anyio's cancel scopes and task groups, on asyncio."""
+
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from whystop.integrations.cancellation import marks
+from whystop.integrations.cancellation.asyncio_tasks import source_in_group
+from whystop.integrations.cancellation.open_streams import cancelling
+from whystop.integrations.cancellation.sources import is_cancellation, source_of
+from whystop.integrations.patcher import Patch, before
+from whystop.model.vocabulary import Source
+
+_BACKEND = "anyio._backends._asyncio"
+
+
+def in_cancelled_scope(task: Any) -> bool:
+    states = getattr(sys.modules.get(_BACKEND), "_task_states", {})
+    scope = getattr(states.get(task), "cancel_scope", None)
+    while scope is not None and not scope.cancel_called:
+        scope = getattr(scope, "_parent_scope", None)
+    return scope is not None
+
+
+def _scope_cancels(scope: Any, *args: Any, **kwargs: Any) -> None:
+    if scope._cancel_called or scope._host_task is None:
+        return
+    source = _why()
+    if source is None:
+        return
+    in_force = marks.while_true(scope, lambda scope: scope._active)
+    running = marks.current_task()
+    for task, barrier in _tasks_within(scope):
+        if barrier is not None:  # anyio cancels and shields scopes of its own whenever it connects
+            marks.mark(task, source, in_force, held_off=marks.while_true(barrier, _is_barrier))
+        elif task is not scope._host_task:
+            cancelling(task, source, in_force)
+        elif running is None:  # a timer or a callback, in the context of the scope
+            cancelling(task, source, in_force, whole=False)
+        else:
+            marks.mark(task, source, in_force)
+
+
+def _why() -> str | None:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(("whystop.", "wrapt")):
+        frame = frame.f_back
+    if frame is not None and frame.f_globals.get("__name__") == _BACKEND:
+        if frame.f_code.co_name == "_timeout":
+            return Source.DEADLINE.value
+        if frame.f_code.co_name == "task_done":
+            failure = frame.f_locals.get("exc")
+            return None if is_cancellation(failure) else source_in_group(failure)
+        if frame.f_code.co_name == "__aexit__":
+            return source_in_group(sys.exc_info()[1])
+    error = sys.exc_info()[1]
+    return source_of(error) if error is not None and is_cancellation(error) else None
+
+
+def _tasks_within(scope: Any, barrier: Any = None) -> Iterator[tuple[Any, Any]]:
+    """Each task, and the outermost scope that it must leave before this cancellation is the one it meets."""
+    yield from ((task, barrier) for task in scope._tasks)
+    for inner in scope._child_scopes:
+        yield from _tasks_within(inner, barrier or (inner if _is_barrier(inner) else None))
+
+
+def _is_barrier(scope: Any) -> bool:
+    return bool(scope._active and (scope._shield or scope._cancel_called))
+
+
+PATCHES = (Patch(_BACKEND, "CancelScope.cancel", before(_scope_cancels), optional=True),)

@@ -1,0 +1,121 @@
+"""`whystop.cancel`. It cancels and closes in the same way whether whystop is on or off."""
+
+import contextvars
+import inspect
+import sys
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any
+
+from whystop.integrations.cancellation import open_streams
+from whystop.model import Interruption
+from whystop.model.vocabulary import Cause
+from whystop.runtime import faults, observe
+
+# Where the clients' streams, stream helpers and raw wrappers keep their HTTP response.
+_RESPONSE_ATTRIBUTES = ("response", "http_response", "_response")
+
+_closing: set[Any] = set()
+"""An event loop holds its tasks only weakly."""
+
+
+def cancel(target: Any, *, source: str) -> Awaitable[None]:
+    """Cancel an asyncio task, or close a stream, and record `source` as the one who did.
+
+    A stream may be sync or async, a `.stream()` helper, a raw response, or a generator that reads one.
+    It acts without being awaited; await the result to wait until the task has ended or the stream is closed.
+    """
+    if not isinstance(source, str) or not source:
+        raise TypeError('cancel() takes a name, as in whystop.cancel(task, source="circuit_breaker")')
+    source = str.__str__(source)  # the value, where it is a member of a string enum
+    if getattr(target, "whystop_cause", None) is Cause.CANCELLED:  # `guards.CancelCriteria`
+        target.cancel(source)
+        return _Finished(None)
+    asyncio = sys.modules.get("asyncio")
+    if asyncio is None or not asyncio.isfuture(target):
+        return close_stream(target, Interruption(Cause.CANCELLED, source))
+    if target.get_loop() is asyncio._get_running_loop():
+        _cancel_task(target, source)
+    elif not target.done():
+        target.get_loop().call_soon_threadsafe(_cancel_task, target, source)
+    return _Finished(target)
+
+
+def close_stream(stream: Any, interruption: Interruption) -> Awaitable[None]:
+    """End the generation with `interruption`, unless it has ended, and close `stream` as `cancel` does."""
+    response = _response_of(stream)
+    close = _closer(stream, response)
+    is_async = inspect.iscoroutinefunction(close) or inspect.isasyncgen(stream)
+    if is_async:
+        import asyncio
+
+        loop = asyncio.get_running_loop()
+    if response is not None:
+        for open_stream in tuple(open_streams.streams):
+            if open_stream.response is not None and open_stream.response() is response:
+                open_stream.observation.settle(interruption)
+    if not is_async:
+        _wake_reader(response)
+        # In the caller's own context, in which a generator may have variables to reset.
+        token = open_streams.closing_as.set(interruption)
+        try:
+            close()
+        finally:
+            open_streams.closing_as.reset(token)
+        return _Finished(None)
+    context = contextvars.copy_context()
+    context.run(open_streams.closing_as.set, interruption)
+    task: asyncio.Future[None] = context.run(lambda: asyncio.ensure_future(close(), loop=loop))
+    _closing.add(task)
+    task.add_done_callback(_closing.discard)
+    return task
+
+
+def _cancel_task(task: Any, source: str) -> None:
+    if observe.telemetry is not None and not task.done():
+        try:
+            open_streams.cancelling(task, source)
+        except Exception:
+            faults.report("cancellation")
+    task.cancel()
+
+
+def _response_of(stream: Any) -> Any:
+    candidates = (stream, *(getattr(stream, name, None) for name in _RESPONSE_ATTRIBUTES))
+    return next((candidate for candidate in candidates if hasattr(candidate, "aiter_raw")), None)
+
+
+def _closer(stream: Any, response: Any) -> Callable[[], Any]:
+    owner = stream if hasattr(stream, "close") or hasattr(stream, "aclose") else response
+    if owner is None:
+        raise TypeError(f"cancel() takes an asyncio task or an open stream, not {type(stream).__name__}")
+    if owner is response:  # it has both methods, and only one of them works
+        is_sync = any(kind.__name__ == "SyncByteStream" for kind in response.stream.__class__.__mro__)
+    else:
+        is_sync = hasattr(owner, "close")
+    close: Callable[[], Any] = owner.close if is_sync else owner.aclose
+    return close
+
+
+def _wake_reader(response: Any) -> None:
+    """Closing a socket neither wakes a thread that is reading it nor, until it wakes, tells the server."""
+    if response is None or response.is_closed or response.http_version != "HTTP/1.1":
+        return
+    import socket
+
+    try:
+        connection = response.extensions["network_stream"].get_extra_info("socket")
+        # Not the method of `SSLSocket`, which would take the TLS state from under the reader.
+        socket.socket.shutdown(connection, socket.SHUT_RDWR)
+    except (KeyError, TypeError, OSError):  # a transport with no socket, or one that is closed already
+        pass
+
+
+class _Finished:
+    """Unlike a coroutine, it does not mind never being awaited."""
+
+    def __init__(self, task: Any) -> None:
+        self._task = task
+
+    def __await__(self) -> Generator[Any, None, None]:
+        if self._task is not None:
+            yield from sys.modules["asyncio"].wait([self._task]).__await__()

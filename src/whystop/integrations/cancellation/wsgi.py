@@ -1,0 +1,85 @@
+"""Flask. WSGI has no message for a disconnect: a write fails, and the server closes the body unfinished."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from whystop.context import inbound
+from whystop.integrations.patcher import Patch
+from whystop.model.vocabulary import Source
+from whystop.runtime import faults
+
+# Any other kind of body, such as the server's own file wrapper, must reach the server as it is.
+_LAZY_BODIES = ("ClosingIterator", "generator")
+
+
+class _Request(inbound.Inbound):
+    def __init__(self, environ: dict[str, Any]) -> None:
+        self._environ: dict[str, Any] = environ
+        self._outer = inbound.current.get()
+
+    def headers(self) -> Iterable[tuple[str, str]]:
+        pairs = tuple(self._environ.items())
+        return ((key[5:].replace("_", "-").lower(), value) for key, value in pairs if key.startswith("HTTP_"))
+
+    def end(self) -> None:
+        try:
+            self._environ = {}  # it may hold the stream, and the stream holds us
+            if inbound.current.get() is self:
+                outer = self._outer
+                inbound.current.set(outer if outer is not None and outer.ended_ns is None else None)
+            self._outer = None
+            super().end()
+        except Exception:
+            faults.report("cancellation")
+
+
+class _Body:
+    __slots__ = ("_body", "_items", "_request", "_unfinished")
+
+    def __init__(self, body: Any, request: _Request) -> None:
+        self._body = body
+        self._items = iter(body)
+        self._request = request
+        self._unfinished = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._body, name)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self
+
+    def __next__(self) -> Any:
+        self._unfinished = False
+        item = next(self._items)
+        self._unfinished = True
+        return item
+
+    def close(self) -> None:
+        request = self._request
+        if isinstance(sys.exc_info()[1], (KeyboardInterrupt, SystemExit)):
+            request.left = Source.SHUTDOWN.value
+        elif self._unfinished:
+            request.disconnected()
+        try:
+            self._body.close()
+        finally:
+            request.end()
+
+
+def _call(wrapped: Any, application: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    request = _Request(args[0] if args else kwargs.get("environ", {}))
+    # The server reads the body on this thread, so the request stays current until the body is closed.
+    inbound.current.set(request)
+    try:
+        body = wrapped(*args, **kwargs)
+    except BaseException:
+        request.end()
+        raise
+    if type(body).__name__ in _LAZY_BODIES:
+        return _Body(body, request)
+    request.end()
+    return body
+
+
+PATCHES = (Patch("flask.app", "Flask.__call__", _call, optional=True),)

@@ -1,0 +1,98 @@
+"""Reads an HTTP response's bytes as the application does, for replies that it takes raw."""
+
+import json
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from whystop.formats.sse import LARGEST_EVENT, SseDecoder
+
+
+class BodyReader:
+    """Turns a body's bytes into JSON values for `feed`: one for each event, or one for a whole reply."""
+
+    def __init__(self, feed: Callable[[object], None], events: bool) -> None:
+        self.done = False
+        """The stream has said that it is over."""
+        self._feed = feed
+        self._begun = False
+        self._decoder = SseDecoder() if events else None
+        self._whole = bytearray()
+
+    def take(self, piece: bytes) -> None:
+        if not self._begun and piece.strip():
+            self._begun = True
+            if piece.lstrip().startswith(b"{"):  # some servers answer whole, whatever was asked
+                self._decoder = None
+        if self._decoder is not None:
+            for event in self._decoder.feed(piece):
+                self._parse(event.data)
+        elif len(self._whole) <= LARGEST_EVENT:
+            self._whole += piece
+
+    def end(self) -> None:
+        last = self._decoder.finish() if self._decoder is not None else None
+        self._parse(last.data if last is not None else self._whole)
+        self._whole = bytearray()
+
+    def _parse(self, data: bytes | bytearray) -> None:
+        try:
+            value = json.loads(data.decode("utf-8-sig" if self._decoder is None else "utf-8", "replace"))
+        except (ValueError, RecursionError):
+            self.done = self.done or data.startswith(b"[DONE]")
+        else:
+            self._feed(value)
+
+
+def decompressing(
+    response: Any, take: Callable[[bytes], None], broken: Callable[[Exception], None] = lambda error: None
+) -> Callable[[bytes], None]:
+    """`take`, for bytes as they come off the wire. It uses a decoder of the HTTP library's own kind."""
+    encoding = response.headers.get("content-encoding")
+    if not encoding:
+        return take
+    decoder = type(response)(200, headers={"content-encoding": encoding})._get_content_decoder()
+
+    def decompress(piece: bytes) -> None:
+        try:
+            decoded = decoder.decode(piece)
+            for part in (decoded,) if isinstance(decoded, bytes) else decoded:  # httpx2 yields parts
+                take(part)
+        except Exception as error:
+            if type(error).__name__ != "DecodingError":
+                raise
+            broken(error)  # the application is about to get the same from its own decoder
+
+    return decompress
+
+
+class Tap:
+    """Stands in for `response.stream`, the one source of every way to read a body.
+
+    `follow(response, iterator)` gives the iterator that the reader is to get.
+    """
+
+    def __init__(self, response: Any, follow: Callable[[Any, Any], Any]) -> None:
+        self._body = response.stream
+        self._response = weakref.ref(response)
+        self._follow = follow
+        response.stream = self
+
+    # httpx checks the body's class to tell a sync one from an async one.
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self._body.__class__  # type: ignore[no-any-return]
+
+    # anthropic looks this up for every chunk, and `__getattr__` is slow.
+    @property
+    def stream_observer(self) -> Any:
+        return getattr(self._body, "stream_observer", None)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_body"), name)
+
+    def __iter__(self) -> Any:
+        return self._follow(self._response(), iter(self._body))
+
+    def __aiter__(self) -> Any:
+        return self._follow(self._response(), aiter(self._body))

@@ -1,0 +1,165 @@
+"""Background responses. Creating one gives a span alone; its final state is counted when first fetched."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from whystop.context import workloads
+from whystop.context.callsite import CallSite
+from whystop.formats import READERS, read_request
+from whystop.formats.reasons import read_reason
+from whystop.integrations.clients.bodies import BodyReader, Tap, decompressing
+from whystop.integrations.clients.results import Shape, content_of, http_response, shape_of
+from whystop.model import Generation, Reply, Request
+from whystop.model.fields import fields, word
+from whystop.model.vocabulary import Api, Cause
+from whystop.runtime import faults, observe
+from whystop.sinks import Call
+
+_REMEMBERED = 10_000
+
+
+class _Origin(NamedTuple):
+    request: Request
+    workload: workloads.Workload
+    site: CallSite | None
+
+
+_lock = threading.RLock()
+_known: OrderedDict[str, _Origin | None] = OrderedDict()
+"""By response id: the call that created it, or None once it has been counted. Latest last."""
+
+
+def created(call: Call, reply: Reply) -> Reply:
+    """The reply to record for the call that created a background response."""
+    if reply.id is None:
+        return reply
+    (generation, *_) = reply.generations
+    if generation.claim is Cause.QUEUED:
+        with _lock:
+            _remember(reply.id, _known.get(reply.id, _Origin(call.request, call.workload, call.site)))
+    elif not _is_first_to_count(reply.id):  # a poll overtook the stream
+        return Reply((Generation(generation.finish_reason, Cause.QUEUED),), reply.id, reply.model)
+    return reply
+
+
+def _is_first_to_count(response_id: str) -> bool:
+    with _lock:
+        first = _known.get(response_id, True) is not None
+        _remember(response_id, None)
+        return first
+
+
+def _remember(response_id: str, origin: _Origin | None) -> None:
+    _known[response_id] = origin
+    _known.move_to_end(response_id)
+    if len(_known) > _REMEMBERED:
+        _known.popitem(last=False)
+
+
+class Fetch:
+    """A `retrieve` or a `cancel`. It is no generation, so it has no span unless it brings a final state."""
+
+    def __init__(self, server: tuple[str, str | None, int | None], stream: bool) -> None:
+        self._server = server
+        self._stream = stream
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exc_info: object) -> None:
+        pass
+
+    def answered(self, result: Any) -> Any:
+        try:
+            shape = shape_of(result)
+            if shape is Shape.PARSED:
+                self._see(result)
+            else:
+                self._read_body(http_response(result, shape))
+        except Exception:
+            faults.report("read")
+        return result
+
+    def _read_body(self, response: Any) -> None:
+        body = BodyReader(self._see, events=self._stream)
+        if (content := content_of(response)) is not None:
+            body.take(content)
+            body.end()
+        else:
+            take = decompressing(response, body.take)
+            Tap(response, lambda _, pieces: _Passing(pieces, take, body.end))
+
+    def _see(self, value: object) -> None:
+        response = fields(fields(value).get("response") or value)
+        response_id, status = word(response.get("id")), read_reason(response.get("status"))
+        if response_id is None or status is None or status.claim is Cause.QUEUED:
+            return
+        origin = _known.get(response_id)
+        if (origin is not None or response.get("background") is True) and _is_first_to_count(response_id):
+            self._count(response, origin)
+
+    def _count(self, response: Mapping[str, Any], origin: _Origin | None) -> None:
+        # A response repeats the settings that it was asked for with.
+        request = origin.request if origin else read_request(Api.RESPONSES, response, *self._server)
+        reader = READERS[Api.RESPONSES](request._replace(stream=False))
+        reader.feed(response)
+        token = workloads.current.set(origin.workload if origin else workloads.current.get())
+        try:
+            observation = observe.begin(request, reader)
+        finally:
+            workloads.current.reset(token)
+        if observation is not None:
+            observation.call.site = origin.site if origin else observation.call.site
+            observation.call.start_ns -= _nanoseconds_taken(response)
+            observation.settle()
+
+
+def _nanoseconds_taken(response: Mapping[str, Any]) -> int:
+    """By the server's clock, for the duration metric: the fetch says nothing of how long it ran."""
+    began, ended = response.get("created_at"), response.get("completed_at")
+    if (
+        isinstance(began, (int, float))
+        and isinstance(ended, (int, float))
+        and 0 < began < ended < began + 1e6
+    ):
+        return int((ended - began) * 1e9)
+    return 0
+
+
+class _Passing:
+    """A sync or async iterator of bytes, shown to `take` on their way."""
+
+    def __init__(self, pieces: Any, take: Callable[[bytes], None], end: Callable[[], None]) -> None:
+        self._pieces, self._take, self._end = pieces, take, end
+
+    def __iter__(self) -> "_Passing":
+        return self
+
+    __aiter__ = __iter__
+
+    def __next__(self) -> bytes:
+        return self._show(next(self._pieces, None), StopIteration)
+
+    async def __anext__(self) -> bytes:
+        return self._show(await anext(self._pieces, None), StopAsyncIteration)
+
+    def _show(self, piece: bytes | None, stop: type[Exception]) -> bytes:
+        try:
+            self._end() if piece is None else self._take(piece)
+        except Exception:
+            faults.report("read")
+        if piece is None:
+            raise stop
+        return piece
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)

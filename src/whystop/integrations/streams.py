@@ -1,0 +1,216 @@
+"""A stream's lifetime: read to its end, broken, closed, or left behind.
+
+The application keeps the library's own stream object; only the iterator inside it is replaced. Nothing
+here holds that object, so it is freed, and its connection closed, exactly when it would have been.
+"""
+
+import sys
+import weakref
+from collections.abc import Callable
+from functools import partial
+from time import time_ns
+from types import FrameType
+from typing import Any
+
+import wrapt
+
+from whystop.integrations.cancellation import source_of
+from whystop.integrations.cancellation.open_streams import OpenStream, closing_as
+from whystop.integrations.errors import interruption_of
+from whystop.model import Interruption
+from whystop.model.vocabulary import Cause, Source
+from whystop.runtime import background, faults
+from whystop.runtime.observe import Observation
+
+_CLIENT_LIBRARIES = ("httpx", "httpcore", "openai.", "anthropic.")
+
+
+class StreamWatch(OpenStream):
+    """Settles an observation when its stream ends, however that happens."""
+
+    __slots__ = ("_handling", "_owner")
+
+    def __init__(self, observation: Observation) -> None:
+        self._owner: weakref.ref[Any] | None = None
+        # A stream may live wholly inside an `except` block, whose exception is then not to blame.
+        self._handling = _identity(sys.exc_info()[1])
+        super().__init__(observation)
+
+    def follow(self, iterator: Any, feed: Callable[[Any], None]) -> Any:
+        """A stand-in for a sync or async iterator, which shows each item to `feed`."""
+        kind = _AsyncChunks if hasattr(iterator, "__anext__") else _SyncChunks
+        chunks = kind(iterator, self, feed)
+        self.belongs_to(chunks)
+        return chunks
+
+    def belongs_to(self, owner: object) -> None:
+        """The stream is abandoned once `owner` is collected. A later owner replaces an earlier one."""
+        self._owner = weakref.ref(owner, self._collected)
+
+    def follow_close(self, response: Any) -> None:
+        """Every way of closing a stream ends at its HTTP response's body, so that is where we watch."""
+        response.stream = _Body(response.stream, self)
+        self.response = weakref.ref(response)
+
+    def took(self, chunk: Any, feed: Callable[[Any], None]) -> Any:
+        if self.over:
+            return chunk
+        self.last_ns = now = time_ns()
+        call = self.observation.call
+        if call.first_chunk_ns is None:
+            call.first_chunk_ns = now
+        try:
+            feed(chunk)
+        except Exception:
+            faults.report("read")
+        self.reading = False
+        return chunk
+
+    def closed(self) -> None:
+        if self.over or (self._owner is not None and self._owner() is None):
+            return  # the library is tidying up after a collection, which gives the ending
+        error = sys.exc_info()[1]
+        if _identity(error) == self._handling:
+            error = None
+        if self.reading and (_inside_read() or _caught_by_library(error)):
+            return  # the read gives the ending
+        self.observation.settle(closing_as.get() or Interruption(Cause.CANCELLED, self._closed_by(error)))
+
+    def ended(self, error: BaseException) -> None:
+        if self.over:
+            return
+        if isinstance(error, (StopIteration, StopAsyncIteration)):
+            self.observation.settle()
+        elif isinstance(error, GeneratorExit):  # a task was dropped in mid-read
+            self.write_off()
+        else:
+            self.observation.settle(interruption_of(error, mid_reply=True))
+
+    def _closed_by(self, error: BaseException | None) -> str:
+        if error is None or isinstance(error, GeneratorExit):
+            return self.suspected() or Source.CONSUMER_CLOSED.value
+        if isinstance(error, Exception):
+            return self.suspected() or Source.CONSUMER_ERROR.value
+        source = source_of(error)
+        return (self.suspected() or source) if source == Source.TASK_CANCELLED.value else source
+
+    def _collected(self, _: object) -> None:
+        if not self.over:
+            named = None if background.in_collector() else closing_as.get()
+            background.submit(partial(self.observation.settle, named) if named else self.write_off)
+
+    def _forget(self) -> None:
+        super()._forget()
+        self._owner = None  # its callback holds us, and with it we would wait for the cycle collector
+
+
+class _Chunks:
+    """Not a generator: a second one would change when, and in what order, the library's own is closed."""
+
+    # One tuple, since `__getattr__` makes reading any attribute of this class slow.
+    __slots__ = ("__weakref__", "_parts")
+
+    def __init__(self, inner: Any, watch: StreamWatch, feed: Callable[[Any], None]) -> None:
+        self._parts = (inner, watch, feed)
+
+    # openai closes the iterator only if `inspect.isasyncgen` accepts it.
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._parts[0])
+
+    def __getattr__(self, name: str) -> Any:
+        inner, watch, _ = self._parts
+        found = getattr(inner, name)
+        # With no response to watch, closing the iterator is the only way to close the stream.
+        if name in ("close", "aclose") and watch.response is None:
+            return partial(_close, watch, found)
+        return found
+
+
+class _SyncChunks(_Chunks):
+    __slots__ = ()
+
+    def __iter__(self) -> "_SyncChunks":
+        return self
+
+    def __next__(self) -> Any:
+        inner, watch, feed = self._parts
+        watch.reading = True
+        try:
+            return watch.took(next(inner), feed)
+        except BaseException as error:
+            watch.ended(error)
+            raise
+
+
+class _AsyncChunks(_Chunks):
+    __slots__ = ()
+
+    def __aiter__(self) -> "_AsyncChunks":
+        try:
+            self._parts[1].take_up(in_loop=True)
+        except Exception:
+            faults.report("cancellation")
+        return self
+
+    async def __anext__(self) -> Any:
+        inner, watch, feed = self._parts
+        watch.reading = True
+        try:
+            return watch.took(await inner.__anext__(), feed)
+        except BaseException as error:
+            watch.ended(error)
+            raise
+
+
+_READS = (_SyncChunks.__next__.__code__, _AsyncChunks.__anext__.__code__)
+
+
+def _inside_read() -> bool:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code not in _READS:
+        frame = frame.f_back
+    return frame is not None
+
+
+def _caught_by_library(error: BaseException | None) -> bool:
+    """While an exception is thrown into an async generator, the frames that await it are off the stack."""
+    trace = None if error is None else error.__traceback__
+    return bool(trace and trace.tb_frame.f_globals.get("__name__", "").startswith(_CLIENT_LIBRARIES))
+
+
+def _identity(error: BaseException | None) -> object:
+    """Holding the exception would hold its frames, and the stream in them. An id alone is soon reused."""
+    trace = None if error is None else error.__traceback__
+    return trace and (id(error), trace.tb_frame.f_code, trace.tb_lasti)
+
+
+class _Body(wrapt.ObjectProxy):  # type: ignore[misc]
+    def __init__(self, body: Any, watch: StreamWatch) -> None:
+        super().__init__(body)
+        self._self_watch = watch
+
+    # anthropic reads it for every chunk, and the proxy's own forwarding is slow.
+    @property
+    def stream_observer(self) -> Any:
+        return self.__wrapped__.stream_observer
+
+    def __iter__(self) -> Any:
+        return iter(self.__wrapped__)
+
+    def __aiter__(self) -> Any:
+        return self.__wrapped__.__aiter__()
+
+    def close(self) -> Any:
+        return _close(self._self_watch, self.__wrapped__.close)
+
+    def aclose(self) -> Any:
+        return _close(self._self_watch, self.__wrapped__.aclose)
+
+
+def _close(watch: StreamWatch, close: Callable[[], Any]) -> Any:
+    try:
+        watch.closed()
+    except Exception:
+        faults.report("close")
+    return close()

@@ -1,0 +1,95 @@
+"""A streamer is made in the caller's thread and `generate` often runs in a new one, which inherits nothing.
+
+So a streamer remembers the span, workload and line that it was made under, for its first generation.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import time_ns
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from opentelemetry import context as otel_context
+from opentelemetry import trace
+
+from whystop.context import callsite, workloads
+from whystop.integrations.patcher import Patch
+from whystop.runtime import faults
+
+if TYPE_CHECKING:
+    from whystop.sinks import Call
+
+
+class _Origin(NamedTuple):
+    thread: threading.Thread
+    context: otel_context.Context
+    workload: workloads.Workload
+    site: callsite.CallSite | None
+
+
+# Kept beside the streamers, not on them, so that they copy and pickle as before.
+_origins: "WeakKeyDictionary[Any, _Origin]" = WeakKeyDictionary()
+
+
+def _note_origin(wrapped: Any, streamer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        if type(streamer).__hash__ is not None:
+            _origins[streamer] = _Origin(
+                threading.current_thread(),
+                otel_context.get_current(),
+                workloads.current.get(),
+                callsite.find(),
+            )
+    except Exception:
+        faults.report("transformers")
+    return wrapped(*args, **kwargs)
+
+
+@contextmanager
+def origin_of(streamer: object) -> Iterator[callsite.CallSite | None]:
+    """Lends this thread what it has not got of its own, and gives the line that made the streamer."""
+    try:
+        origin = _origins.pop(streamer, None)
+    except TypeError:  # no streamer, or one that cannot be a key
+        origin = None
+    if origin is None or origin.thread is threading.current_thread():
+        yield None
+        return
+    has_span = trace.get_current_span().get_span_context().is_valid
+    attached = otel_context.attach(otel_context.get_current() if has_span else origin.context)
+    own = workloads.current.get()
+    named = workloads.current.set(origin.workload if own.name == "default" else own)
+    try:
+        yield origin.site
+    finally:
+        workloads.current.reset(named)
+        otel_context.detach(attached)
+
+
+class Relay:
+    """Stands for a streamer inside the decoding loop.
+
+    The first token is timed here and not at the criteria, which a GPU lets run ahead of the model.
+    """
+
+    def __init__(self, streamer: Any, call: "Call") -> None:
+        self.raised = False
+        """The streamer raised, which is the usual way for a consumer to stop a generation."""
+        self._streamer = streamer
+        self._call = call
+
+    def put(self, *args: Any, **kwargs: Any) -> Any:
+        if self._call.first_chunk_ns is None:
+            self._call.first_chunk_ns = time_ns()
+        try:
+            return self._streamer.put(*args, **kwargs)
+        except Exception:
+            self.raised = True
+            raise
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._streamer, name)
+
+
+PATCHES = (Patch("transformers.generation.streamers", "TextStreamer.__init__", _note_origin),)

@@ -1,0 +1,71 @@
+from typing import NamedTuple
+
+from whystop.model.output import Output
+from whystop.model.vocabulary import Cause
+
+
+class Interruption(NamedTuple):
+    """What ended a call from outside its reply: an exception, a close, a cancellation."""
+
+    cause: Cause
+    source: str | None = None
+    error_type: str | None = None
+    """A class name or a status code. Never a message, which may echo the prompt."""
+
+
+class Generation(NamedTuple):
+    """The facts about one choice."""
+
+    finish_reason: str | None = None
+    """The server's own word."""
+    claim: Cause | None = None
+    """What that word means at face value; None where no reason came."""
+    exact: bool = False
+    """We saw the claim happen, so that no count can overrule it."""
+    tells_stop_from_end: bool = False
+    """This server would have said so, had a stop matched."""
+    matched_stop: str | None = None
+    tokens: int | None = None
+    tokens_estimated: bool = False
+    tokens_whole: bool = True
+    """False where the server's count visibly leaves some tokens out."""
+    tool_call: bool = False
+    other_output: bool = False
+    """It holds something that is neither text nor a tool call, such as audio."""
+    reasoned: bool = False
+    """It spent tokens on reasoning, shown or hidden."""
+    refusal: bool = False
+    whole: bool = True
+    """False for a stream that brought no closing usage."""
+    source: str | None = None
+    """Who cancelled, where the claim is `cancelled`."""
+    criterion: str | None = None
+    """The class of the application's stopping criterion that fired."""
+    error_type: str | None = None
+    """The code of an error that came inside the reply."""
+    output: Output = Output()
+
+    @property
+    def counted(self) -> int | None:
+        """The count, where it is good enough to overrule a label or to prove a finding."""
+        return self.tokens or None if self.tokens_whole and not self.tokens_estimated else None
+
+
+class Reply(NamedTuple):
+    """The facts about one call."""
+
+    generations: tuple[Generation, ...]
+    id: str | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    error_type: str | None = None
+    """The code of an error that came inside a successful response."""
+    unseen: int = 0
+    """Choices that were asked for and have not shown up. Many servers ignore `n`."""
+
+    def interrupted(self) -> "Reply":
+        """The reply of a call that did not run to its end, whose unseen choices were cut off too."""
+        if not self.unseen:
+            return self
+        return self._replace(generations=self.generations + (Generation(),) * self.unseen, unseen=0)

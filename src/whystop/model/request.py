@@ -1,0 +1,33 @@
+from typing import NamedTuple
+
+from whystop.model.vocabulary import Api
+
+
+class Request(NamedTuple):
+    """What was asked for. Hashable, so that what follows from it alone is worked out once."""
+
+    api: Api
+    provider: str
+    model: str
+    server_address: str | None = None
+    server_port: int | None = None
+    stream: bool = False
+    choices: int = 1
+    limit: int | None = None
+    """The most tokens that one choice may have."""
+    limit_implicit: bool = False
+    """The limit is a default, or one that counts the prompt."""
+    stops: tuple[str, ...] = ()
+    stop_token_ids: tuple[int, ...] = ()
+    ignore_eos: bool = False
+    eos_missing: bool = False
+    wants_json: bool = False
+    has_tools: bool = False
+    logprobs: bool = False
+    sampling: tuple[tuple[str, float], ...] = ()
+    """Pairs such as ("temperature", 0.7), named as under `gen_ai.request.`."""
+    echo: bool = False
+    """The reply's text begins with the prompt, so it is neither inspected nor estimated."""
+    hidden_choices: bool = False
+    """The server makes more choices than it returns (`best_of`), and counts them all."""
+    background: bool = False

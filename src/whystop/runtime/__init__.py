@@ -1,0 +1,1 @@
+"""The process's side: settings, one call's life, our own faults, forks and exit."""

@@ -1,0 +1,176 @@
+"""tiktoken's encodings, used only where they are already on disk.
+
+tiktoken itself downloads, with no timeout, whatever it misses or finds damaged. So it is asked for an
+encoding only after its files have been checked here, and nothing but `download` opens a connection.
+"""
+
+import hashlib
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from whystop.runtime import background
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+COMMON = ("o200k_base", "cl100k_base")
+"""Those of OpenAI's current models."""
+
+# It adds special tokens to its base, and has no files of its own.
+_SAME_FILES = {"o200k_harmony": "o200k_base"}
+# tiktoken takes quadratic time on a long run of one character, and overflows its stack on a very long one.
+_SLICE_CHARS = 2048
+
+
+class DownloadError(Exception):
+    """Its message names the encoding and the cause."""
+
+
+class _File(NamedTuple):
+    url: str
+    sha256: str
+
+
+def name_for(model: str) -> str | None:
+    """The name of a model's encoding, if tiktoken knows the model."""
+    from tiktoken.model import encoding_name_for_model
+
+    try:
+        return encoding_name_for_model(model.removeprefix("openai/"))
+    except KeyError:
+        return None
+
+
+def on_disk() -> list[str]:
+    return [name for name in _constructors() if _is_on_disk(name)]
+
+
+def load(name: str) -> "Encoding | None":
+    """None unless the encoding is on disk, or in memory already. It blocks for up to a second."""
+    from tiktoken import Encoding, registry
+
+    if name not in registry.ENCODINGS and _is_on_disk(name):
+        # Not `get_encoding`: a fork while this thread held its lock would hang the child's own use of it.
+        registry.ENCODINGS.setdefault(name, Encoding(**_constructors()[name]()))
+    return registry.ENCODINGS.get(name)
+
+
+def download(names: Iterable[str], timeout: float) -> None:
+    """Put these encodings in tiktoken's cache, giving each about `timeout` seconds."""
+    for name in names:
+        files, folder = _files(name), _folder()
+        if not files:
+            raise DownloadError(f"{name}: tiktoken has no such encoding")
+        if folder is None:
+            raise DownloadError(f"{name}: tiktoken's cache is switched off, as TIKTOKEN_CACHE_DIR is empty")
+        deadline = time.monotonic() + timeout
+        for file in files:
+            if not _is_cached(file):
+                _fetch(name, file, _path(folder, file), deadline)
+
+
+class Counter:
+    """Counts tokens for one model. It gives None until the encoding is loaded, and where there is none."""
+
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._asked = False
+        self._encoding: Encoding | None = None
+
+    def __call__(self, text: str) -> int | None:
+        encoding = self._encoding
+        if encoding is None:
+            return None
+        starts = range(0, len(text), _SLICE_CHARS)
+        return sum([len(encoding.encode_ordinary(text[at : at + _SLICE_CHARS])) for at in starts])
+
+    def load_soon(self) -> None:
+        """Load on whystop's own thread, so that no call waits for it."""
+        if not self._asked:
+            self._asked = True
+            background.start()
+            background.submit(self.load_now)
+
+    def load_now(self) -> None:
+        folder = _folder()
+        worth_importing = "tiktoken" in sys.modules or (folder is not None and os.path.isdir(folder))
+        if worth_importing and (name := name_for(self._model)):
+            self._encoding = load(name)
+
+
+@lru_cache(maxsize=256)
+def counter(model: str, wait: bool = False) -> Counter:
+    made = Counter(model)
+    if wait:
+        made.load_now()
+    return made
+
+
+def _constructors() -> dict[str, Any]:
+    from tiktoken_ext.openai_public import ENCODING_CONSTRUCTORS  # type: ignore[import-untyped]
+
+    return dict(ENCODING_CONSTRUCTORS)
+
+
+def _files(name: str) -> list[_File]:
+    """Read off the installed tiktoken, since a table of ours could fall behind it and let it download."""
+    constructor = _constructors().get(_SAME_FILES.get(name, name))
+    texts = [c for c in constructor.__code__.co_consts if isinstance(c, str)] if constructor else []
+    urls = [text for text in texts if text.startswith("https://")]
+    hashes = [text for text in texts if re.fullmatch("[0-9a-f]{64}", text)]
+    return list(map(_File, urls, hashes)) if len(urls) == len(hashes) else []
+
+
+def _folder() -> Path | None:
+    default = os.path.join(tempfile.gettempdir(), "data-gym-cache")
+    chosen = os.environ.get("TIKTOKEN_CACHE_DIR", os.environ.get("DATA_GYM_CACHE_DIR", default))
+    return Path(chosen) if chosen else None
+
+
+def _path(folder: Path, file: _File) -> Path:
+    return folder / hashlib.sha1(file.url.encode(), usedforsecurity=False).hexdigest()
+
+
+def _is_on_disk(name: str) -> bool:
+    files = _files(name)
+    return bool(files) and all(map(_is_cached, files))
+
+
+def _is_cached(file: _File) -> bool:
+    try:
+        folder = _folder()
+        return folder is not None and _matches(_path(folder, file).read_bytes(), file)
+    except OSError:
+        return False
+
+
+def _matches(content: bytes | bytearray, file: _File) -> bool:
+    return hashlib.sha256(content).hexdigest() == file.sha256
+
+
+def _fetch(name: str, file: _File, path: Path, deadline: float) -> None:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    content = bytearray()
+    try:
+        with urlopen(file.url, timeout=max(deadline - time.monotonic(), 0.001)) as response:
+            while block := response.read1(2**16):
+                content += block
+                if time.monotonic() > deadline:  # the socket's timeout alone lets a trickle go on for ever
+                    raise TimeoutError("timed out")
+        if not _matches(content, file):
+            raise DownloadError(f"{name}: what {file.url} sent does not have the hash that tiktoken expects")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}.tmp")
+        partial.write_bytes(content)
+        partial.replace(path)
+    except (OSError, HTTPException) as error:
+        raise DownloadError(f"{name}: could not copy {file.url} to {path.parent}: {error}") from error

@@ -1,0 +1,75 @@
+"""The `WHYSTOP_*` variables, read in one place. A bad value gives one warning and the default."""
+
+import math
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from whystop.runtime.faults import warn_once
+
+
+class Settings(NamedTuple):
+    enabled: bool | None = None
+    standard_metrics: bool | None = None
+    """None leaves them out where another LLM instrumentation is active."""
+    export_stops: bool = True
+    cancellation_hooks: bool = True
+    idle_seconds: float = 60.0
+    max_label_values: int = 100
+    max_series: int = 2000
+    run_file: str | None = None
+    """Where `whystop run` gathers the spans of the processes that it starts."""
+
+
+_SWITCH = {
+    **dict.fromkeys(("1", "true", "yes", "on"), True),
+    **dict.fromkeys(("0", "false", "no", "off"), False),
+}
+
+
+def _switch(text: str) -> bool:
+    return _SWITCH[text.lower()]
+
+
+def _switch_or_auto(text: str) -> bool | None:
+    return None if text.lower() == "auto" else _switch(text)
+
+
+def _positive(number: float) -> float:
+    if not 0 < number < math.inf:
+        raise ValueError
+    return number
+
+
+_ON_OFF = (_switch, "on or off (1, true, yes, on; 0, false, no, off)")
+_COUNT = (lambda text: _positive(int(text)), "a whole number above 0")
+_PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "enabled": _ON_OFF,
+    "standard_metrics": (_switch_or_auto, "auto, on or off"),
+    "export_stops": _ON_OFF,
+    "cancellation_hooks": _ON_OFF,
+    "idle_seconds": (lambda text: _positive(float(text)), "a number of seconds above 0"),
+    "max_label_values": _COUNT,
+    "max_series": _COUNT,
+    "run_file": (str, "a path"),
+}
+
+
+def variable(field: str) -> str:
+    return f"WHYSTOP_{field.upper()}"
+
+
+def read() -> Settings:
+    values = {}
+    for field, (parse, expected) in _PARSERS.items():
+        text = os.environ.get(variable(field), "").strip()
+        if text:
+            try:
+                values[field] = parse(text)
+            except (KeyError, ValueError):
+                warn_once(f"ignoring {variable(field)}={text!r}: expected {expected}")
+    return Settings(**values)
+
+
+def sdk_disabled() -> bool:
+    return os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true"

@@ -1,0 +1,204 @@
+"""The metrics, on one meter provider. They are recorded whether or not the trace is sampled."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from opentelemetry.metrics import CallbackOptions, Histogram, MeterProvider, Observation
+
+from whystop import __version__
+from whystop.model import Ending, Reply, names
+from whystop.model.vocabulary import Api, Cause, Finding, Outcome
+from whystop.runtime import faults
+from whystop.runtime.settings import Settings
+from whystop.sinks import peers
+from whystop.sinks.call import Call
+from whystop.sinks.labels import LabelCaps, Labels, quote
+from whystop.sinks.sent_settings import SentSettings
+from whystop.sinks.series import Series
+from whystop.sinks.spans import OPERATIONS
+
+_TOKEN_BUCKETS = [0, *(2**power for power in range(17))]
+# These two are fixed by the GenAI conventions.
+_USAGE_BUCKETS = [4**power for power in range(14)]
+_SECOND_BUCKETS = [0.01 * 2**power for power in range(14)]
+_CACHED_LABEL_SETS = 1024
+_QUEUED = Cause.QUEUED
+
+_Who = tuple[str, str, str]
+"""Provider, request model and workload."""
+
+
+class Metrics:
+    """A provider keeps its first callbacks for good, so each has one of these, switched on and off."""
+
+    def __init__(self, provider: MeterProvider) -> None:
+        self._settings: Settings | None = None
+        meter = provider.get_meter(names.SCOPE, __version__)
+
+        def histogram(name: str, unit: str, description: str, buckets: Iterable[float]) -> Histogram:
+            return meter.create_histogram(
+                name, unit, description, explicit_bucket_boundaries_advisory=list(buckets)
+            )
+
+        self._generations = meter.create_counter(
+            names.GENERATIONS_METRIC, "{generation}", "Generations that ended, one per choice."
+        )
+        self._findings = meter.create_counter(names.FINDINGS_METRIC, "{finding}", "Findings, one per choice.")
+        self._remaining = histogram(
+            names.REMAINING_METRIC, "{token}", "Tokens left under the limit.", _TOKEN_BUCKETS
+        )
+        self._generated = histogram(names.GENERATED_METRIC, "{token}", "Tokens in a choice.", _TOKEN_BUCKETS)
+        self._duration = histogram(names.DURATION_METRIC, "s", "GenAI operation duration.", _SECOND_BUCKETS)
+        self._first_chunk = histogram(
+            names.FIRST_CHUNK_METRIC, "s", "Time to the first chunk of a stream.", _SECOND_BUCKETS
+        )
+        self._usage = histogram(
+            names.USAGE_METRIC, "{token}", "Number of input and output tokens used.", _USAGE_BUCKETS
+        )
+        meter.create_observable_gauge(
+            names.SETTINGS_METRIC, [self._observe_settings], "{setting}", "Limits and stops sent lately."
+        )
+        meter.create_observable_gauge(
+            names.ACTIVE_METRIC, [self._observe_active], "{process}", "1 while whystop is on."
+        )
+        meter.create_observable_counter(
+            names.ERRORS_METRIC, [self._observe_faults], "{error}", "Faults in whystop's own code."
+        )
+
+    def switch_on(self, settings: Settings) -> None:
+        self._caps = LabelCaps(settings.max_label_values, settings.max_series)
+        self._sent = SentSettings(settings)
+        self._own_series = lru_cache(_CACHED_LABEL_SETS)(self._find_own_series)
+        self._finding_series = lru_cache(_CACHED_LABEL_SETS)(self._find_finding_series)
+        self._standard_series = lru_cache(_CACHED_LABEL_SETS)(self._find_standard_series)
+        self._settings = settings
+
+    def switch_off(self) -> None:
+        self._settings = None
+
+    def record(
+        self, call: Call, reply: Reply, endings: tuple[Ending, ...], error_type: str | None, end_ns: int
+    ) -> None:
+        settings = self._settings
+        if settings is None:
+            return
+        request, context = call.request, call.context
+        who = (request.provider, request.model, call.workload.name)
+        for ending in endings:
+            generations, remaining, generated = self._own_series(
+                who,
+                ending.outcome,
+                ending.cause,
+                ending.finish_reason,
+                request.server_address,
+                request.stream,
+                ending.cancellation_source,
+                ending.stop_sequence,
+            )
+            self._sent.note(generated.labels, request, end_ns)
+            if ending.cause is _QUEUED:
+                return
+            notable = ending.summary is not None
+            generations.record(1, context, end_ns, notable)
+            for finding in ending.findings:
+                self._finding_series(who, finding).record(1, context, end_ns, notable)
+            if ending.tokens_remaining is not None:
+                remaining.record(ending.tokens_remaining, context, end_ns, notable)
+            if ending.tokens_generated is not None:
+                generated.record(ending.tokens_generated, context, end_ns, notable)
+        if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request.api)):
+            self._record_standard(call, reply, error_type, end_ns)
+
+    def _record_standard(self, call: Call, reply: Reply, error_type: str | None, end_ns: int) -> None:
+        request = call.request
+        duration, first_chunk, input_tokens, output_tokens = self._standard_series(
+            request.provider,
+            request.model,
+            request.api,
+            reply.model,
+            request.server_address,
+            request.server_port,
+            error_type,
+        )
+        # The wall clock may step back.
+        duration.record(max(end_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
+        if call.first_chunk_ns is not None:
+            first_chunk.record(max(call.first_chunk_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
+        if reply.input_tokens is not None:
+            input_tokens.record(reply.input_tokens, call.context, end_ns)
+        if reply.output_tokens is not None:
+            output_tokens.record(reply.output_tokens, call.context, end_ns)
+
+    def _find_own_series(
+        self,
+        who: _Who,
+        outcome: Outcome,
+        cause: Cause,
+        finish_reason: str | None,
+        address: str | None,
+        stream: bool,
+        source: str | None,
+        stop: str | None,
+    ) -> tuple[Series, Series, Series]:
+        base = self._base_labels(who)
+        labels = {
+            **base,
+            names.OUTCOME: outcome.value,
+            names.CAUSE: cause.value,
+            names.FINISH_REASON: finish_reason or "none",
+            names.SERVER_ADDRESS: address,
+            names.REQUEST_STREAM: stream,
+            names.CANCELLATION_SOURCE: source,
+            names.STOP_SEQUENCE: None if stop is None else quote(stop),
+        }
+        return (
+            Series(self._generations.add, self._caps.apply(names.GENERATIONS_METRIC, labels)),
+            Series(self._remaining.record, base),
+            Series(self._generated.record, base),
+        )
+
+    def _find_finding_series(self, who: _Who, finding: Finding) -> Series:
+        labels = {**self._base_labels(who), names.FINDING_NAME: finding.value}
+        return Series(self._findings.add, self._caps.apply(names.FINDINGS_METRIC, labels))
+
+    def _base_labels(self, who: _Who) -> Labels:
+        labels = dict(zip((names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD), who, strict=True))
+        return self._caps.apply(names.GENERATED_METRIC, labels)
+
+    def _find_standard_series(
+        self,
+        provider: str,
+        model: str,
+        api: Api,
+        response_model: str | None,
+        address: str | None,
+        port: int | None,
+        error_type: str | None,
+    ) -> tuple[Series, ...]:
+        common = {
+            names.PROVIDER: provider,
+            names.REQUEST_MODEL: model,
+            names.OPERATION: OPERATIONS[api],
+            names.RESPONSE_MODEL: response_model,
+            names.SERVER_ADDRESS: address,
+            names.SERVER_PORT: port,
+        }
+        return tuple(
+            Series(histogram.record, self._caps.apply(metric, {**common, **more}))
+            for histogram, metric, more in (
+                (self._duration, names.DURATION_METRIC, {names.ERROR_TYPE: error_type}),
+                (self._first_chunk, names.FIRST_CHUNK_METRIC, {}),
+                (self._usage, names.USAGE_METRIC, {names.TOKEN_TYPE: "input"}),
+                (self._usage, names.USAGE_METRIC, {names.TOKEN_TYPE: "output"}),
+            )
+        )
+
+    def _observe_settings(self, options: CallbackOptions) -> Iterable[Observation]:
+        return () if self._settings is None else [Observation(1, labels) for labels in self._sent.lately()]
+
+    def _observe_active(self, options: CallbackOptions) -> Iterable[Observation]:
+        return () if self._settings is None else (Observation(1),)
+
+    def _observe_faults(self, options: CallbackOptions) -> Iterable[Observation]:
+        counts = {} if self._settings is None else dict(faults.counts)
+        return [Observation(count, {names.STAGE: stage}) for stage, count in counts.items()]

@@ -1,0 +1,81 @@
+"""Appends each span to the file that `whystop run` reads, as one line of OTLP JSON.
+
+It bypasses the SDK, so it sees every span whatever the application's provider and sampler do, and it
+keeps no buffer, so a process that is killed loses nothing.
+"""
+
+import json
+import math
+import os
+from contextlib import suppress
+from typing import Any
+
+from opentelemetry import trace
+
+from whystop import __version__
+from whystop.model import names
+from whystop.runtime.faults import warn_once
+from whystop.sinks import spans
+from whystop.sinks.call import Call
+from whystop.sinks.routes import Routes
+
+_STATUS_ERROR = 2
+_APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+
+
+class RunFile:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        # Tells `whystop run` that whystop started, even if no call follows.
+        with suppress(OSError):
+            os.utime(path)
+
+    def write(
+        self, call: Call, closing: spans.Attributes, end_ns: int, routes: Routes, export_stops: bool
+    ) -> None:
+        name, kind, opening = spans.opening(call.request, call.workload.name, export_stops)
+        own = call.span.get_span_context()
+        parent = trace.get_current_span(call.parent).get_span_context()
+        span = {
+            "traceId": f"{own.trace_id:032x}" if own.is_valid else os.urandom(16).hex(),
+            "spanId": f"{own.span_id:016x}" if own.is_valid and own != parent else os.urandom(8).hex(),
+            "parentSpanId": f"{parent.span_id:016x}" if parent.is_valid else "",
+            "name": name,
+            "kind": kind.value + 1,  # OTLP keeps 0 for "unspecified"
+            "startTimeUnixNano": str(call.start_ns),
+            "endTimeUnixNano": str(end_ns),
+            "attributes": key_values({**opening, **closing}),
+            "status": {"code": _STATUS_ERROR} if names.ERROR_TYPE in closing else {},
+        }
+        scope = {"scope": {"name": names.SCOPE, "version": __version__}, "spans": [span]}
+        resource = {"resource": {"attributes": key_values(routes.resource.attributes)}, "scopeSpans": [scope]}
+        line = json.dumps({"resourceSpans": [resource]}, separators=(",", ":")).encode() + b"\n"
+        if self._path.endswith(".gz"):
+            import gzip
+
+            line = gzip.compress(line, compresslevel=1)  # members laid end to end are one gzip file
+        try:
+            # One write in append mode, so that lines from several processes never mix.
+            descriptor = os.open(self._path, _APPEND)
+            try:
+                os.write(descriptor, line)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            warn_once(f"cannot add spans to {self._path}: {error.strerror}")
+
+
+def key_values(attributes: Any) -> list[dict[str, Any]]:
+    return [{"key": key, "value": _value(value)} for key, value in attributes.items()]
+
+
+def _value(value: Any) -> dict[str, Any]:
+    if isinstance(value, bool):
+        return {"boolValue": value}
+    if isinstance(value, int):
+        return {"intValue": str(value)}
+    if isinstance(value, float):
+        return {"doubleValue": value if math.isfinite(value) else json.dumps(value)}
+    if isinstance(value, (list, tuple)):
+        return {"arrayValue": {"values": [_value(item) for item in value]}}
+    return {"stringValue": str(value)}

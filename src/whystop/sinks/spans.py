@@ -1,0 +1,129 @@
+"""A call's span. Our own attributes are scalars, because Jaeger cannot search inside arrays."""
+
+from functools import lru_cache
+from typing import Any
+
+from opentelemetry.trace import SpanKind, StatusCode
+
+from whystop.model import Ending, Interruption, Reply, Request, names
+from whystop.model.vocabulary import Api, Outcome, Source
+from whystop.sinks.call import Call
+from whystop.sinks.labels import shorten
+
+Attributes = dict[str, Any]
+
+OPERATIONS = {
+    Api.CHAT: "chat",
+    Api.RESPONSES: "chat",
+    Api.MESSAGES: "chat",
+    Api.COMPLETIONS: "text_completion",
+    Api.TRANSFORMERS: "text_completion",
+}
+_TIMEOUTS = (Source.CLIENT_TIMEOUT.value, Source.DEADLINE.value)
+
+
+@lru_cache(maxsize=256)
+def opening(request: Request, workload: str, export_stops: bool) -> tuple[str, SpanKind, Attributes]:
+    """The name, kind and first attributes, which samplers can see. Do not change the result."""
+    operation = OPERATIONS[request.api]
+    attributes = {
+        names.OPERATION: operation,
+        names.PROVIDER: request.provider,
+        names.REQUEST_MODEL: request.model,
+        names.WORKLOAD: workload,
+        names.SERVER_ADDRESS: request.server_address,
+        names.SERVER_PORT: request.server_port,
+        names.REQUEST_MAX_TOKENS: None if request.limit_implicit else request.limit,
+        names.REQUEST_STOPS: request.stops if export_stops and request.stops else None,
+        names.REQUEST_STREAM: request.stream or None,
+        names.REQUEST_CHOICES: request.choices if request.choices != 1 else None,
+        names.OUTPUT_TYPE: "json" if request.wants_json else None,
+        **{
+            names.REQUEST_PREFIX + name: int(value) if name == "seed" else float(value)
+            for name, value in request.sampling
+        },
+    }
+    kind = SpanKind.INTERNAL if request.api is Api.TRANSFORMERS else SpanKind.CLIENT
+    known = {name: value for name, value in attributes.items() if value is not None}
+    return shorten(f"{operation} {request.model}"), kind, known
+
+
+def error_type(lead: Ending, reply: Reply, interruption: Interruption | None) -> str | None:
+    """Set exactly where the span's status is ERROR."""
+    if not lead.suspect or (lead.outcome is not Outcome.FAILED and lead.cancellation_source not in _TIMEOUTS):
+        return None
+    raised = interruption.error_type if interruption else None
+    return reply.error_type or raised or lead.cancellation_source or lead.cause.value
+
+
+def closing(
+    call: Call,
+    reply: Reply,
+    endings: tuple[Ending, ...],
+    lead: Ending,
+    error: str | None,
+    export_stops: bool,
+) -> Attributes:
+    """The attributes that are known at the end. With several choices, they describe `lead`."""
+    # `_value_` is the documented attribute behind `value`, and several times as fast.
+    attributes: Attributes = {
+        names.OUTCOME: lead.outcome._value_,
+        names.CAUSE: lead.cause._value_,
+        names.EVIDENCE: lead.evidence._value_,
+        names.FINISH_REASON: lead.finish_reason or "none",
+        names.SUSPECT: lead.suspect,
+        names.RETRIES: call.retries,
+    }
+    summary, generation = lead.summary, reply.generations[0]
+    reasons: tuple[str, ...] = (lead.finish_reason,) if lead.finish_reason else ()
+    if len(endings) > 1:
+        generation = reply.generations[endings.index(lead)]
+        reasons = tuple(ending.finish_reason for ending in endings if ending.finish_reason)
+        summary = summary or next((ending.summary for ending in endings if ending.summary), None)
+        attributes[names.CAUSES] = ",".join(ending.cause.value for ending in endings)
+        attributes[names.SUSPECT] = any(ending.suspect for ending in endings)
+    for name, value in (
+        (names.RESPONSE_ID, reply.id),
+        (names.RESPONSE_MODEL, reply.model),
+        (names.RESPONSE_FINISH_REASONS, reasons or None),
+        (names.INPUT_TOKENS, reply.input_tokens),
+        (names.OUTPUT_TOKENS, reply.output_tokens),
+        (names.STOP_HIT, lead.stop_hit),
+        (names.STOP_SEQUENCE, lead.stop_sequence),
+        (names.STOP_CRITERION, generation.criterion),
+        (names.TOKEN_LIMIT, lead.token_limit),
+        (names.TOKEN_REMAINING, lead.tokens_remaining),
+        (names.TOKEN_GENERATED, lead.tokens_generated),
+        (names.TOKEN_ESTIMATED, lead.tokens_estimated or None),
+        (names.CANCELLATION_SOURCE, lead.cancellation_source),
+        (names.CALLER, call.caller),
+        (names.ERROR_TYPE, error),
+    ):
+        if value is not None:
+            attributes[name] = value
+    if call.request is not call.started_as:
+        attributes.update(opening(call.request, call.workload.name, export_stops)[2])
+    if call.first_chunk_ns is not None:
+        attributes[names.RESPONSE_FIRST_CHUNK] = (call.first_chunk_ns - call.start_ns) / 1e9
+    if summary is not None:
+        attributes[names.SUMMARY] = summary
+        attributes.update({names.FINDING_PREFIX + f.value: True for each in endings for f in each.findings})
+        attributes.update(site_attributes(call))
+    return attributes
+
+
+def site_attributes(call: Call) -> Attributes:
+    site = call.site
+    if site is None:
+        return {}
+    return {names.CODE_PATH: site.path, names.CODE_LINE: site.line, names.CODE_FUNCTION: site.function}
+
+
+def end(call: Call, attributes: Attributes, end_ns: int) -> None:
+    span = call.span
+    span.set_attributes(attributes)
+    if call.request.model != call.started_as.model:
+        span.update_name(opening(call.request, call.workload.name, False)[0])
+    if names.ERROR_TYPE in attributes:
+        span.set_status(StatusCode.ERROR, attributes.get(names.SUMMARY))
+    span.end(end_ns)

@@ -1,8 +1,0 @@
-import pytest
-
-from whystop.hooks.clients import deferred
-
-
-@pytest.fixture(autouse=True)
-def _no_response_is_remembered():
-    deferred._known.clear()

@@ -1,0 +1,123 @@
+"""A fault in our own code, or in the application's telemetry, never reaches the application."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from opentelemetry.sdk.trace import SpanProcessor
+
+import whystop
+from tests.support import paths, replies
+from tests.support.chat import ask_and_be_cut
+from tests.support.tiny_model import tiny
+from whystop.model.vocabulary import Api
+from whystop.runtime import faults, observe
+
+SOURCE = Path(whystop.__file__).parent
+# All that a call passes through, but for the guard itself and the hooks that hold it.
+STAGES = (
+    "formats",
+    "scan",
+    "diagnosis",
+    "sinks",
+    "context/callsite.py",
+    "model/fields.py",
+    "runtime/encodings.py",
+)
+STAGE_PATHS = tuple(str(SOURCE / stage) for stage in STAGES)
+GUARDS = {("recorder.py", "finish"), ("recorder.py", "give_up")}
+
+
+class InjectedError(Exception):
+    pass
+
+
+def traced(action, on_call):
+    def profile(frame, event, argument):
+        if event == "call" and frame.f_code.co_filename.startswith(STAGE_PATHS):
+            on_call(frame.f_code)
+
+    sys.setprofile(profile)
+    try:
+        return action()
+    finally:
+        sys.setprofile(None)
+
+
+def survives_a_fault_in_every_function(action):
+    expected, functions = action(), {}
+    traced(action, functions.setdefault)
+    assert len(functions) > 20
+    for function in functions:
+        if (Path(function.co_filename).name, function.co_name) in GUARDS or function.co_name == "<genexpr>":
+            continue
+        raised = []
+
+        def fail(code, function=function, raised=raised):
+            if code is function:
+                raised.append(code)
+                raise InjectedError
+
+        assert traced(action, fail) == expected, function
+        assert bool(faults.counts) == bool(raised), function
+        assert not observe.unsettled, function
+        faults.counts.clear()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(path for path in paths.paths(paths.stream) if not path.is_async),
+        *paths.paths(paths.create, paths.streaming_response_bytes, api=Api.CHAT),
+    ],
+    ids=str,
+)
+def test_a_fault_in_any_stage_of_an_api_call(captured, server, path):
+    server.default = replies.script(path.api, path.streamed, reason="limit")
+
+    def call():
+        return [repr(item) for item in path.call(server.url, limit=3) if "Stream" not in type(item).__name__]
+
+    survives_a_fault_in_every_function(call)
+
+
+def test_a_fault_in_any_stage_of_generate(captured):
+    import torch
+
+    model, prompt = tiny().model, torch.tensor([[3, 4, 5]])
+    survives_a_fault_in_every_function(lambda: model.generate(prompt, max_new_tokens=4).tolist())
+
+
+def test_it_is_counted_each_time_and_logged_once_without_its_message(captured, server, monkeypatch, caplog):
+    def diagnose(*arguments, **options):
+        raise InjectedError("-".join(["a", "prompt"]))
+
+    monkeypatch.setattr(observe, "diagnose", diagnose)
+    for _ in range(3):
+        ask_and_be_cut(server)
+    assert captured.counts("whystop.stage", "whystop.internal.errors") == {"diagnose": 3}
+    assert captured.counts() == {"unknown": 3}
+    assert caplog.text.count("internal error in diagnose (InjectedError)") == 1
+    assert "a-prompt" not in caplog.text
+    faults.counts.clear()
+
+
+@pytest.mark.parametrize("method", ["on_start", "on_end"])
+def test_a_span_processor_that_throws(captured, server, method):
+    def throw(*arguments, **options):
+        raise InjectedError
+
+    captured.tracer_provider.add_span_processor(type("Throwing", (SpanProcessor,), {method: throw})())
+    assert ask_and_be_cut(server).choices[0].message.content == "It was a"
+    assert captured.counts() == {"max_tokens": 1}
+    assert faults.counts in ({}, {"span": 1}), "newer SDKs catch it themselves"
+    faults.counts.clear()
+
+
+def test_ctrl_c_inside_our_code_is_not_swallowed(captured, server, monkeypatch):
+    def diagnose(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(observe, "diagnose", diagnose)
+    with pytest.raises(KeyboardInterrupt):
+        ask_and_be_cut(server)
