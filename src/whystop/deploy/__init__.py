@@ -1,0 +1,1 @@
+"""What `whystop init` writes: the sources of the rules, the pipeline and the dashboards."""
