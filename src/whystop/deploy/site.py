@@ -9,6 +9,7 @@ _ATTRIBUTES = {
     "namespace": ("k8s.namespace.name",),
     "environment": ("deployment.environment.name", "deployment.environment"),
 }
+_OWNERS = ("namespace", "team")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Site:
     """By `job`, then by the tunable's name."""
     shadow: bool = False
     """Every page is a ticket."""
+
+    @property
+    def fleet_labels(self) -> tuple[str, ...]:
+        """For faults of a model or a provider, which know no owners."""
+        return tuple(label for label in self.labels if label not in _OWNERS)
 
 
 def attributes_of(label: str) -> tuple[str, ...]:

@@ -65,8 +65,13 @@ _DERIVED = Counter(
     "derived_generations", "whystop_derived_generations_total", (*_WHO, *_ENDING), (_PROVIDER,)
 )
 _OF_RPCS = (
-    Counter("rpcs", "whystop_rpc_calls_total", _EDGE),
-    Counter("rpc_cancellations", "whystop_rpc_cancellations_total", (*_EDGE, "whystop_cancellation_source")),
+    Counter("rpcs", "whystop_rpc_calls_total", _EDGE, ("service_version",)),
+    Counter(
+        "rpc_cancellations",
+        "whystop_rpc_cancellations_total",
+        (*_EDGE, "whystop_cancellation_source"),
+        ("service_version",),
+    ),
 )
 
 
