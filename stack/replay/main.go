@@ -1,12 +1,11 @@
 // Replay runs rules over a past in Prometheus's own engine, far faster than the clock would.
 //
-// It reads JSON steps from standard input and takes them in order. A step is a series to store, a recording
-// rule to evaluate over the whole time, or an alerting rule, whose firings it prints. So a rule must come
-// after all that it reads. With -block, everything ends up in a block that a Prometheus server can open.
+// It reads JSON steps from standard input: series to store, and rules in any order. It prints each firing of
+// an alerting rule, and the answer to each query at the end. With -block, everything ends up in a block that
+// a Prometheus server can open.
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
@@ -15,12 +14,11 @@ import (
 	"log/slog"
 	"math"
 	"os"
-	"slices"
+	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
-	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/rules"
@@ -29,14 +27,14 @@ import (
 )
 
 type step struct {
-	Labels        map[string]string
-	Start         int64 // Unix seconds
-	Interval      model.Duration
-	Values        []*float64 // null where the series is absent
-	Record, Alert string
-	Expr          string
-	For           model.Duration
-	KeepFiringFor model.Duration `json:"keep_firing_for"`
+	Labels               map[string]string
+	Start                int64 // Unix seconds
+	Interval             model.Duration
+	Values               []*float64 // null where the series is absent
+	Record, Alert, Query string
+	Expr                 string
+	For                  model.Duration
+	KeepFiringFor        model.Duration `json:"keep_firing_for"`
 }
 
 type firing struct {
@@ -45,35 +43,47 @@ type firing struct {
 	End    int64         `json:"end"`
 }
 
+type answer struct {
+	Query  string        `json:"query"`
+	Labels labels.Labels `json:"labels"`
+	Value  float64       `json:"value"`
+}
+
+// Times are in milliseconds, as in Prometheus's storage.
 type past struct {
 	head   *tsdb.Head
 	engine *promql.Engine
-	end    time.Time
+	end    int64
 }
 
 const decade = 10 * 365 * 24 * time.Hour
 
 var (
-	ctx   = context.Background()
-	quiet = slog.New(slog.DiscardHandler)
+	ctx    = context.Background()
+	quiet  = slog.New(slog.DiscardHandler)
+	output = json.NewEncoder(os.Stdout)
 )
 
 func main() {
 	end := flag.Int64("end", 0, "the last time to evaluate, in Unix seconds")
 	block := flag.String("block", "", "a Prometheus data directory to write the result to")
 	flag.Parse()
+	debug.SetGCPercent(400)
 
 	options := tsdb.DefaultHeadOptions()
 	options.ChunkRange = decade.Milliseconds() // the head refuses samples older than half of this
+	options.IsolationDisabled = true
 	options.ChunkDirRoot = must(os.MkdirTemp("", "replay"))
 	defer os.RemoveAll(options.ChunkDirRoot)
 	p := past{
 		head:   must(tsdb.NewHead(nil, quiet, nil, nil, options, nil)),
 		engine: promql.NewEngine(promql.EngineOpts{MaxSamples: math.MaxInt32, Timeout: time.Hour}),
-		end:    time.Unix(*end, 0),
+		end:    *end * 1000,
 	}
 	check(p.head.Init(math.MinInt64))
 
+	var recorders []*recorder
+	var readers []step
 	for input := json.NewDecoder(os.Stdin); ; {
 		var s step
 		err := input.Decode(&s)
@@ -83,17 +93,21 @@ func main() {
 		check(err)
 		switch {
 		case s.Record != "":
-			p.record(s)
-		case s.Alert != "":
-			p.alert(s)
+			recorders = append(recorders, newRecorder(p, s))
+		case s.Alert != "" || s.Query != "":
+			readers = append(readers, s)
 		default:
-			var points []promql.FPoint
-			for i, v := range s.Values {
-				if v != nil {
-					points = append(points, promql.FPoint{T: s.Start*1000 + int64(i)*s.every().Milliseconds(), F: *v})
-				}
+			newRecorder(p, s).storeValues()
+		}
+	}
+	p.recordAll(recorders)
+	for _, s := range readers {
+		if s.Alert != "" {
+			p.alert(s)
+		} else {
+			for _, series := range p.evaluate(s.Query, p.end, p.end, 1) {
+				check(output.Encode(answer{s.Query, series.Metric, series.Floats[0].F}))
 			}
-			p.store(labels.FromMap(s.Labels), points, s.every())
 		}
 	}
 	if *block != "" {
@@ -102,57 +116,35 @@ func main() {
 	}
 }
 
-func (s step) every() time.Duration { return time.Duration(s.Interval) }
+func (s step) every() int64 { return time.Duration(s.Interval).Milliseconds() }
 
 func (p past) Querier(from, to int64) (storage.Querier, error) {
 	return tsdb.NewBlockQuerier(tsdb.NewRangeHead(p.head, from, to), from, to)
 }
 
-// store marks the series stale wherever it stops, as a scrape or a rule does.
-func (p past) store(series labels.Labels, points []promql.FPoint, every time.Duration) {
-	appender := p.head.Appender(ctx)
-	var ref storage.SeriesRef
-	for i, point := range points {
-		ref = must(appender.Append(ref, series, point.T, point.F))
-		next := point.T + every.Milliseconds()
-		if (i+1 == len(points) || points[i+1].T > next) && next <= p.end.UnixMilli() {
-			must(appender.Append(ref, series, next, math.Float64frombits(value.StaleNaN)))
-		}
-	}
-	check(appender.Commit())
-}
-
-func (p past) record(s step) {
-	query := must(p.engine.NewRangeQuery(ctx, p, nil, s.Expr, time.Unix(s.Start, 0), p.end, s.every()))
+func (p past) evaluate(expr string, from, to, every int64) promql.Matrix {
+	interval := time.Duration(every) * time.Millisecond
+	query := must(p.engine.NewRangeQuery(ctx, p, nil, expr, time.UnixMilli(from), time.UnixMilli(to), interval))
 	defer query.Close()
-	// The two sides of an `or` may differ only in the name, which the rule replaces.
-	merged := map[string]promql.Series{}
-	for _, series := range must(query.Exec(ctx).Matrix()) {
-		builder := labels.NewBuilder(series.Metric).Set(model.MetricNameLabel, s.Record)
-		for name, text := range s.Labels {
-			builder.Set(name, text)
-		}
-		named := builder.Labels()
-		key := named.String()
-		merged[key] = promql.Series{Metric: named, Floats: append(merged[key].Floats, series.Floats...)}
+	result := query.Exec(ctx)
+	if result.Err != nil {
+		log.Fatalf("%s\n%v", expr, result.Err)
 	}
-	for _, series := range merged {
-		slices.SortFunc(series.Floats, func(a, b promql.FPoint) int { return cmp.Compare(a.T, b.T) })
-		p.store(series.Metric, series.Floats, s.every())
+	var copied promql.Matrix // closing the query frees its points
+	for _, series := range must(result.Matrix()) {
+		copied = append(copied, promql.Series{Metric: series.Metric, Floats: append([]promql.FPoint(nil), series.Floats...)})
 	}
+	return copied
 }
 
 func (p past) alert(s step) {
 	none := labels.EmptyLabels()
-	expr := must(parser.NewParser(parser.Options{}).ParseExpr(s.Expr))
 	rule := rules.NewAlertingRule(
-		s.Alert, expr, time.Duration(s.For), time.Duration(s.KeepFiringFor), labels.FromMap(s.Labels), none, none, "", true, quiet)
+		s.Alert, parse(s.Expr), time.Duration(s.For), time.Duration(s.KeepFiringFor), labels.FromMap(s.Labels), none, none, "", true, quiet)
 
 	// One range query gives the rule the answers that it would get from a query at each step.
-	query := must(p.engine.NewRangeQuery(ctx, p, nil, s.Expr, time.Unix(s.Start, 0), p.end, s.every()))
-	defer query.Close()
 	answers := map[int64]promql.Vector{}
-	for _, series := range must(query.Exec(ctx).Matrix()) {
+	for _, series := range p.evaluate(s.Expr, s.Start*1000, p.end, s.every()) {
 		for _, point := range series.Floats {
 			answers[point.T] = append(answers[point.T], promql.Sample{Metric: series.Metric, T: point.T, F: point.F})
 		}
@@ -166,17 +158,21 @@ func (p past) alert(s step) {
 		start  int64
 	}
 	firings := map[episode]firing{}
-	for at := time.Unix(s.Start, 0); !at.After(p.end); at = at.Add(s.every()) {
-		must(rule.Eval(ctx, 0, at, answer, nil, 0))
+	for at := s.Start * 1000; at <= p.end; at += s.every() {
+		must(rule.Eval(ctx, 0, time.UnixMilli(at), answer, nil, 0))
 		for _, alert := range rule.ActiveAlerts() {
 			if start := alert.FiredAt.Unix(); alert.State == rules.StateFiring {
-				firings[episode{alert.Labels.Hash(), start}] = firing{alert.Labels, start, at.Unix()}
+				firings[episode{alert.Labels.Hash(), start}] = firing{alert.Labels, start, at / 1000}
 			}
 		}
 	}
 	for _, one := range firings {
-		check(json.NewEncoder(os.Stdout).Encode(one))
+		check(output.Encode(one))
 	}
+}
+
+func parse(expr string) parser.Expr {
+	return must(parser.NewParser(parser.Options{}).ParseExpr(expr))
 }
 
 func check(err error) {

@@ -68,7 +68,7 @@ def measure(services, directory):
     with ScriptedServer(scrape) as target:
         ports = {**free_ports(), "COLLECTOR_METRICS_PORT": target.server_port}
         with Backends(directory, ports) as backends:
-            backfill(backends, copies(past, services), int(began), REMEMBERED)
+            backfill(backends, copies(past, services), int(began))
             backends.start("prometheus")
             until(lambda: values(backends, 'up{job="whystop"} == 1'))
             seconds = _evaluation_seconds(backends)

@@ -1,44 +1,41 @@
-"""Feeds stack/replay, which evaluates the shipped rules over a made-up past in Prometheus's engine."""
+"""Feeds stack/replay, which evaluates rules over a made-up past in Prometheus's engine."""
 
 import json
-import re
 import subprocess
 
 from stack.paths import tool
-from stack.rules import rule_groups
+from whystop.deploy import rules
+from whystop.deploy.site import Site
 
 
-def shipped_rules():
-    return [{**rule, "interval": group["interval"]} for group in rule_groups() for rule in group["rules"]]
+def groups_of(site=None, without=()):
+    return [
+        group
+        for name, groups in rules.files(site or Site()).items()
+        if name not in without
+        for group in groups
+    ]
 
 
-def with_inputs(wanted, among):
-    """The wanted rules, each after the recording rules that it reads."""
-    ordered = []
+def rule_steps(groups, start, phases=None):
+    """`phases` gives the second of each minute at which a group is evaluated, where that is not the first.
 
-    def visit(rule):
-        if rule not in ordered:
-            for name in re.findall(r"whystop:[\w:]+", rule["expr"]):
-                for source in among:
-                    # A rule that reads its own name reads what the rules above it recorded.
-                    if source is rule and name == rule.get("record"):
-                        break
-                    if source.get("record") == name:
-                        visit(source)
-            ordered.append(rule)
-
-    for rule in wanted:
-        visit(rule)
-    return ordered
+    A group that looks more often than once a minute sees nothing new in between, so that is left out.
+    """
+    for group in groups:
+        interval = "1m" if group["interval"].endswith("s") else group["interval"]
+        phase = (phases or {}).get(group["name"], 0)
+        for rule in group["rules"]:
+            yield {**rule, "interval": interval, "start": start + phase}
 
 
-def series_steps(series, start, interval="1m"):
+def series_steps(series, start):
     for labels, values in series.items():
-        yield {"labels": dict(labels), "start": start, "interval": interval, "values": values}
+        yield {"labels": dict(labels), "start": start, "interval": "1m", "values": values}
 
 
 def replay(steps, end, block=None):
-    """Returns the firings of the alerting rules among `steps`."""
+    """Returns the firings of the alerting rules among `steps`, and the answers to its queries."""
     command = [tool("replay"), f"-end={end}", *([f"-block={block}"] if block else [])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for step in steps:
@@ -48,10 +45,8 @@ def replay(steps, end, block=None):
     return [json.loads(line) for line in output.splitlines()]
 
 
-def backfill(backends, series, end, records=None):
+def backfill(backends, series, end, groups=None):
     """Give this past, and what the rules would have recorded from it, to a Prometheus yet to start."""
     start = end - 60 * (max(map(len, series.values())) - 1)
-    rules = [rule for rule in shipped_rules() if "record" in rule]
-    wanted = [rule for rule in rules if records is None or rule["record"] in records]
-    steps = [*series_steps(series, start), *({**rule, "start": start} for rule in with_inputs(wanted, rules))]
-    replay(steps, end, backends.directory / "prometheus")
+    recording = (step for step in rule_steps(groups or groups_of(), start) if "record" in step)
+    replay([*series_steps(series, start), *recording], end, backends.directory / "prometheus")

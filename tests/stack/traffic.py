@@ -24,6 +24,7 @@ class Phase:
     findings: dict = field(default_factory=dict)
     lengths: dict = field(default_factory=dict)
     rpcs_cancelled: float | None = None
+    edge: tuple = ("SPAN_KIND_CLIENT", "search")
     faults: int = 0
     model: str | None = None
     limit: int = 512
@@ -39,10 +40,12 @@ class Phase:
         return replace(self, minutes=minutes, **changes)
 
 
-def story(job, *phases, server=None, workload="default", derived=False, bounds=BUCKETS):
+def story(
+    job, *phases, server=None, workload="default", origin=None, place=None, derived=False, bounds=BUCKETS
+):
     """Maps each series' sorted labels to its values, with None where it is absent.
 
-    Unless they are named, the model and the server are this job's alone.
+    Unless they are named, the model and the server are this job's alone. `place` holds kept labels.
     """
     totals, last_alive, series = Counter(), {}, {}
     minutes = [phase for phase in phases for _ in range(phase.minutes)]
@@ -52,11 +55,12 @@ def story(job, *phases, server=None, workload="default", derived=False, bounds=B
             totals.clear()
         if phase.instance is not None:
             last_alive[phase.instance] = minute
-            process = {"job": job, "instance": phase.instance}
+            process = {"job": job, "instance": phase.instance, **(place or {})}
             who = {
                 **process,
                 "gen_ai_request_model": phase.model or f"{job}-model",
                 "whystop_workload": workload,
+                **({"whystop_origin": origin} if origin else {}),
             }
             for name, labels, count in _counts(phase, who, process, server or f"{job}.test", derived, bounds):
                 totals[key(name, **labels)] += count
@@ -83,7 +87,7 @@ def key(name, **labels):
 
 def _counts(phase, who, process, server, derived, bounds):
     if phase.rpcs_cancelled is not None:
-        edge = {**process, "span_kind": "SPAN_KIND_CLIENT", "whystop_rpc_peer": "search"}
+        edge = {**process, "span_kind": phase.edge[0], "whystop_rpc_peer": phase.edge[1]}
         yield "whystop_rpc_calls_total", edge, phase.rate
         cancelled = {**edge, "whystop_cancellation_source": "deadline"}
         yield "whystop_rpc_cancellations_total", cancelled, phase.rate * phase.rpcs_cancelled

@@ -57,21 +57,18 @@ def _blocks() -> Iterator[Rule]:
         "Less one standard error, so that chance among few calls is not learned as the workload's habit.",
     )
     yield record(
-        "whystop:calm:events",
-        f"""
-        (whystop:usual:share or 0 * whystop:events:15m) * {_PER_TRIAL} whystop:trials:15m
-          and {held_out}
-        or whystop:events:15m
-        """,
-        "During an incident, the usual share stands in for the real one.",
+        "whystop:calm:trials",
+        f"whystop:trials:15m unless ignoring (of, signal, kind) {held_out}",
+        "An incident has symptoms in other signals too, so nothing of its subject is learned meanwhile.",
     )
+    yield record("whystop:calm:events", "whystop:events:15m and ignoring (signal, kind) whystop:calm:trials")
     yield record(
         "whystop:calm:share",
         f"""
-        whystop:share:15m
-        unless {held_out}
+        whystop:share:15m and ignoring (signal, kind) whystop:calm:trials
         unless (whystop:share:15m > whystop:line unless {since})
         """,
+        "A batch job's share is not the workload's own variation.",
     )
     yield record("whystop:incident:long", f"{since} < time() - {_LONG_HOURS} * 3600")
 
@@ -80,35 +77,36 @@ def _past() -> Iterator[Rule]:
     yield record("whystop:past:services", "group by (job) (last_over_time(whystop:trials:15m[7d]))")
     yield record(
         "whystop:past:blocks",
-        "count_over_time(last_over_time(whystop:trials:15m[15m])[7d:15m] offset 1h)",
+        "count_over_time(last_over_time(whystop:calm:trials[15m])[7d:15m] offset 1h)",
     )
     yield record(
         "whystop:past:trials",
         f"""
-        avg_over_time(whystop:trials:15m{_WEEK}) * (whystop:past:blocks >= {_BLOCKS_FOR_A_PAST})
+        avg_over_time(whystop:calm:trials{_WEEK}) * (whystop:past:blocks >= {_BLOCKS_FOR_A_PAST})
         >= {threshold("past_trials")}
         """,
         "A past is two hours of traffic, so that a smoke test makes none.",
     )
     yield record(
-        "whystop:past:often",
-        f"""
-        quantile_over_time({_OFTEN}, whystop:calm:share{_WEEK})
-        and ignoring (signal, kind) whystop:past:trials
-        """,
+        "whystop:week:often",
+        f"quantile_over_time({_OFTEN}, whystop:calm:share{_WEEK})",
         "The share of the worst ordinary quarter-hours: how far this subject varies by itself.",
     )
     yield record(
-        "whystop:past:mean",
+        "whystop:week:mean",
         f"""
         sum_over_time(whystop:calm:events{_WEEK})
-        / {_PER_TRIAL} (sum_over_time(whystop:trials:15m{_WEEK}) and whystop:past:trials)
+        / {_PER_TRIAL} sum_over_time(whystop:calm:trials{_WEEK})
         """,
     )
+    why = "At their lowest of the last 12 hours, so that a slow drift cannot pull the line along."
+    yield record("whystop:past:often", _before_any_drift("whystop:week:often"), why)
+    yield record("whystop:past:mean", _before_any_drift("whystop:week:mean"))
     yield record(
         "whystop:past:share",
         f"""
-        whystop:past:often + {_PER_TRIAL} 3 * whystop:past:blocks / whystop:past:trials < whystop:past:mean
+        1.25 * whystop:past:often + {_PER_TRIAL} 3 * whystop:past:blocks / whystop:past:trials
+          < whystop:past:mean
         or whystop:past:mean
         """,
         "The mean, unless a large batch has pulled it above what most of the week looks like.",
@@ -120,6 +118,14 @@ def _past() -> Iterator[Rule]:
         "whystop:past:trials > bool 0",
         "Last, because a signal that is missing from a ready past is taken to have been zero.",
     )
+
+
+def _before_any_drift(series: str) -> str:
+    """Only once the past is a day long, as the first hours' figures rest on too little."""
+    return f"""
+        (min_over_time({series}[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96 or {series})
+        and ignoring (signal, kind) whystop:past:trials
+        """
 
 
 def _lines() -> Iterator[Rule]:
@@ -210,7 +216,7 @@ def _floor() -> Iterator[Rule]:
     def then(series: str) -> str:
         return f"(avg_over_time({_around(series, 1)}) or avg_over_time({series}[1d] offset 1h))"
 
-    yield record("whystop:then:trials", f"{then('whystop:trials:15m')} / 15")
+    yield record("whystop:then:trials", f"{then('whystop:calm:trials')} / 15")
     share = f"({then(f'whystop:calm:events{{{_SHARE_SIGNALS}}}')} / 15 / {_PER_TRIAL} whystop:then:trials)"
     lately = f"3 * avg_over_time(whystop:calm:events{{{_SHARE_SIGNALS}}}[6h] offset 1h) / 15"
     yield record(

@@ -109,14 +109,19 @@ def _evidence() -> Iterator[Rule]:
         f"""\
 whystop:share:high and (
   whystop:share:z > {threshold("rise_z")}
-  or whystop:excess{{window="2h"}} and ignoring (signal, kind) (
-    whystop:trials{{window="2h"}} > ignoring (window) group_left () 1.25 * whystop:trials{{window="40m"}}
+  or (
+    whystop:excess{{window="2h"}} and ignoring (signal, kind) (
+      whystop:trials{{window="2h"}} > {_ANY_WINDOW} 1.25 * whystop:trials{{window="40m"}}
+    )
+    or whystop:excess{{window="5m"}} >= {threshold("burst_events")} * 10
+      and whystop:share:high > {_ANY_WINDOW} (1 + whystop:line) / 2
   ) unless ignoring (window) whystop:usual:share
 )
 """
         + "".join(f"unless {veto}\n" for veto in vetoes),
         "Over the line by more than chance, with enough events, and more of them than before.\n"
-        "A workload with no past is judged on all its traffic, once that is 50 minutes old.",
+        "A workload with no past is judged on all its traffic, once that is 50 minutes old,\n"
+        "unless the fault is far larger than a smoke test.",
     )
 
 
