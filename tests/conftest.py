@@ -8,7 +8,7 @@ import whystop
 from tests.support.captured import Captured
 from tests.support.otlp import Receiver
 from tests.support.scripted import ScriptedServer
-from whystop.runtime import background, faults, observe
+from whystop.runtime import background, calls, faults
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -34,7 +34,7 @@ def _no_fault_of_our_own():
     yield
     background.wait(30)
     whystop.uninstrument()
-    observe.unsettled.clear()
+    calls.unsettled.clear()
     seen = dict(faults.counts)
     faults.counts.clear()
     faults.warned.clear()

@@ -62,9 +62,11 @@ def test_metrics():
 
 
 def test_attributes_and_labels():
-    in_code = {value for name, value in vars(names).items() if name.isupper() and "." in value}
+    in_code = {
+        value for name, value in vars(names).items() if name.isupper() and "." in value and "/" not in value
+    }
     text = read("reference.md").partition("## Span attributes")[2]
-    documented = set(re.findall(r"`((?:whystop|gen_ai|server|code|error)\.[a-z_.]+)(?:<name>)?`", text))
+    documented = set(re.findall(r"`((?:whystop|gen_ai|server|code|error|http)\.[a-z_.]+)(?:<name>)?`", text))
     assert documented == in_code
 
 

@@ -1,30 +1,41 @@
-"""Data flows one way: each part may import only what is listed for it."""
+"""Data flows one way: each part may import only what is listed for it. And each name means one thing."""
 
 import ast
+import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "src" / "whystop"
-WORDS = {"model"}
 PURE = {
-    "model": WORDS,
-    "scan": WORDS | {"scan"},
-    "formats": WORDS | {"scan", "formats"},
-    "diagnosis": WORDS | {"scan", "diagnosis"},
+    "model": {"model"},
+    "scan": {"model", "scan"},
+    "formats": {"model", "scan", "formats"},
+    "diagnosis": {"model", "scan", "diagnosis"},
 }
-CLIENT_LIBRARIES = {"openai", "anthropic", "transformers", "torch", "httpx", "httpx2"}
+NEVER = {
+    "context": ("integrations", "sinks", "formats", "diagnosis", "offline", "report", "cli", "deploy"),
+    "sinks": ("integrations", "offline", "report", "cli", "deploy"),
+    "runtime": ("offline", "report", "cli", "deploy", "guards"),
+    "integrations": ("offline", "report", "cli", "deploy", "guards"),
+    "offline": ("integrations", "sinks", "cli"),
+    "report": ("integrations", "sinks", "cli"),
+    "deploy": ("integrations", "cli"),
+}
+CLIENT_LIBRARIES = {"openai", "anthropic", "transformers", "torch", "httpx", "httpx2", "urllib3", "aiohttp"}
+
+
+def trees(part=""):
+    files = sorted((SOURCE / part).rglob("*.py"))
+    assert files
+    return [(file, ast.parse(file.read_text(encoding="utf-8"))) for file in files]
 
 
 def imports(part, at_top_level=False):
-    """(file, module) for each import in a module or package of ours."""
-    files = (
-        [SOURCE / f"{part}.py"] if (SOURCE / f"{part}.py").exists() else list((SOURCE / part).rglob("*.py"))
-    )
-    assert files
-    for file in files:
-        tree = ast.parse(file.read_text(encoding="utf-8"))
+    """(file, module) for each import in a package of ours."""
+    for file, tree in trees(part):
         for node in tree.body if at_top_level else ast.walk(tree):
             if isinstance(node, ast.Import):
                 yield from ((file, alias.name) for alias in node.names)
@@ -39,20 +50,33 @@ def test_the_middle_is_pure(part):
         assert rest[0] in PURE[part] if top == "whystop" else top in sys.stdlib_module_names, (file, module)
 
 
-@pytest.mark.parametrize("part", ["sinks", "runtime/observe", "report"])
-def test_nothing_downstream_imports_the_hooks(part):
-    assert [
-        pair for pair in imports(part) if pair[1].startswith(("whystop.integrations", "whystop.cli"))
-    ] == []
+@pytest.mark.parametrize("part", NEVER)
+def test_nothing_imports_against_the_flow(part):
+    barred = tuple(f"whystop.{other}" for other in NEVER[part])
+    assert [pair for pair in imports(part) if pair[1].startswith(barred)] == []
 
 
-def test_only_hooks_patch():
-    assert {file.relative_to(SOURCE).parts[0] for file, name in imports("") if name.startswith("wrapt")} == {
-        "integrations"
-    }
+def test_only_integrations_patch():
+    patching = {file.relative_to(SOURCE).parts[0] for file, name in imports("") if name.startswith("wrapt")}
+    assert patching == {"integrations"}
 
 
 def test_no_module_imports_a_client_library_as_it_loads():
+    loaded = imports("", at_top_level=True)
+    assert [pair for pair in loaded if pair[1].split(".")[0] in CLIENT_LIBRARIES] == []
+
+
+def test_the_top_holds_only_the_ways_in():
+    assert {file.stem for file in SOURCE.glob("*.py")} == {"__init__", "__main__", "auto"}
+
+
+def test_no_two_classes_share_a_name():
+    classes = (node for _, tree in trees() for node in tree.body if isinstance(node, ast.ClassDef))
     assert [
-        pair for pair in imports("", at_top_level=True) if pair[1].split(".")[0] in CLIENT_LIBRARIES
+        name for name, count in Counter(node.name.lstrip("_") for node in classes).items() if count > 1
     ] == []
+
+
+def test_any_is_rare():
+    text = "".join(file.read_text(encoding="utf-8") for file, _ in trees())
+    assert len(re.findall(r"\bAny\b", text)) / text.count("\n") < 20 / 1000

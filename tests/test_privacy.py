@@ -6,11 +6,11 @@ import logging
 import pytest
 
 from tests.support import paths, replies
+from tests.support.apis import Api
 from tests.support.captured import Captured
 from tests.support.models import gpt2
 from tests.support.programs import run_whystop
 from tests.support.scripted import RESET, completion, sse, whole
-from whystop.model.vocabulary import Api
 
 MARKER = "zq7marker"
 PROMPT = {"role": "user", "content": MARKER}

@@ -9,19 +9,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from whystop import guards
     from whystop.context.workloads import workload
-    from whystop.integrations.cancellation import cancel
     from whystop.model import Ending
     from whystop.offline import check, explain
-    from whystop.runtime.activation import instrument, uninstrument
+    from whystop.runtime.activation import flush, instrument, uninstrument
+    from whystop.runtime.cancelling import cancel
 
 __version__ = "0.1.0"
-__all__ = ["Ending", "cancel", "check", "explain", "guards", "instrument", "uninstrument", "workload"]
+__all__ = [
+    "Ending",
+    "cancel",
+    "check",
+    "explain",
+    "flush",
+    "guards",
+    "instrument",
+    "uninstrument",
+    "workload",
+]
 
 _HOMES = {
     "Ending": "model",
-    "cancel": "integrations.cancellation",
+    "cancel": "runtime.cancelling",
     "check": "offline",
     "explain": "offline",
+    "flush": "runtime.activation",
     "instrument": "runtime.activation",
     "uninstrument": "runtime.activation",
     "workload": "context.workloads",

@@ -5,8 +5,8 @@ from collections import Counter
 
 import whystop
 from tests.benchmarks import loop_corpus
+from tests.support.apis import read_request, reader_for
 from tests.support.recordings import FOLDER, recordings
-from whystop.formats import READERS, read_request
 from whystop.model.vocabulary import SUSPECT_FINDINGS, Finding
 from whystop.scan import ChoiceScanner, scan_tokens
 from whystop.scan.loops import find_loop
@@ -62,9 +62,7 @@ def ordinary_texts():
 
     for recording in recordings():
         if recording.status == 200 and recording.name not in TRUE:
-            reader = READERS[recording.api](
-                read_request(recording.api, recording.request, ""), scanner=Keeper
-            )
+            reader = reader_for(read_request(recording.api, recording.request, ""), scanner=Keeper)
             for value in recording.values():
                 reader.feed(value)
             reader.finish()

@@ -10,8 +10,8 @@ from collections import defaultdict
 
 import tiktoken
 
+from tests.support.apis import read_request, reader_for
 from tests.support.recordings import FOLDER, recordings
-from whystop.formats import READERS, read_request
 from whystop.runtime import encodings
 
 COUNTS = {"usage", "timings", "x_groq"}
@@ -29,7 +29,7 @@ def without_counts(value):
 
 def read(recording, values, count_tokens=None):
     request = read_request(recording.api, recording.request, "openai")._replace(stream=recording.streamed)
-    reader = READERS[recording.api](request, count_tokens)
+    reader = reader_for(request, count_tokens)
     for value in values:
         reader.feed(value)
     return reader.finish().generations[0]

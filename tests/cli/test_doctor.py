@@ -8,8 +8,9 @@ from tests.support.scripted import whole
 # Importing the real libraries takes many seconds, so one test alone does.
 WITHOUT_LIBRARIES = """
     import sys
-    from whystop.cli import checkup, main
-    checkup._LIBRARIES.clear()
+    from whystop import integrations
+    from whystop.cli import main
+    integrations.known().clear()
     sys.exit(main.main(["doctor"]))
 """
 

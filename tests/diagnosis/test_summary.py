@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.chat import ask
 from tests.support.explained import calling, cut, verdict
 from tests.support.scripted import chunk, sse
 from whystop.diagnosis import diagnose
 from whystop.diagnosis.remedies import REMEDIES, remedy
 from whystop.model import Generation, Reply, Request
-from whystop.model.vocabulary import Api, Cause, Finding
+from whystop.model.vocabulary import Cause, Finding
 from whystop.scan import ChoiceScanner
 
 STOPS = [

@@ -2,10 +2,10 @@
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.replies import events, message, response
 from tests.support.scripted import chunk, completion, usage
 from tests.support.verdicts import ending, endings, read
-from whystop.model.vocabulary import Api
 
 CALL = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "f", "arguments": '{"a": 1}'}}
 

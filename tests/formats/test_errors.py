@@ -32,4 +32,4 @@ from whystop.formats import read_error
     ],
 )
 def test_an_error(status, body, cause, error_type):
-    assert read_error(status, body) == (cause, None, error_type)
+    assert read_error(status, body)[:3] == (cause, None, error_type)

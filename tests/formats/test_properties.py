@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
 
+from tests.support.apis import Api, read_request, reader_for
 from tests.support.replies import REASONS, body, events
 from tests.support.scripted import chunk
 from tests.support.verdicts import ending, endings, read
-from whystop.formats import READERS, read_error, read_request
-from whystop.model.vocabulary import Api
+from whystop.formats import read_error
 
 APIS = list(REASONS)
 NAMES = """
@@ -128,7 +128,7 @@ def test_an_open_stream_holds_under_128_kb(delta):
     most = 0
     tracemalloc.start()
     try:
-        reader = READERS[Api.CHAT](request)
+        reader = reader_for(request)
         for n in range(10_000):
             reader.feed({"model": "m", "choices": [{"index": 0, "delta": delta(n)}]})
             most = max(most, tracemalloc.get_traced_memory()[0])

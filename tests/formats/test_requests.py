@@ -2,8 +2,7 @@ from enum import Enum
 
 import pytest
 
-from whystop.formats import read_request
-from whystop.model.vocabulary import Api
+from tests.support.apis import Api, read_request
 
 
 def request(api="chat", address=None, **body):

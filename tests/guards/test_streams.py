@@ -4,13 +4,13 @@ import anthropic
 import openai
 import pytest
 
+from tests.support.apis import Api
 from tests.support.models import FRANCE
 from tests.support.real_server import MODEL, real_server_url
 from tests.support.replies import events
 from tests.support.scripted import HANG, chunk, sse
 from tests.support.texts import ORDINARY, prose
 from whystop.guards import guard_stream
-from whystop.model.vocabulary import Api
 
 LOOP = ["Well. ", *["I am not sure", " that this is so. "] * 40]
 CHAT = {"model": "local", "messages": []}

@@ -9,8 +9,8 @@ import types
 
 import pytest
 
-from whystop.integrations import patcher
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Integration, Patch, before
+from whystop.integrations.patcher import Patcher
 
 SOURCE = """
 def function(): return "function"
@@ -28,8 +28,7 @@ class Child(Base): pass
 
 @pytest.fixture
 def seen():
-    yield []
-    patcher.remove()
+    return []
 
 
 @pytest.fixture
@@ -37,10 +36,11 @@ def library(monkeypatch, seen):
     module = types.ModuleType("some_library")
     exec(SOURCE, vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    note = patcher.before(lambda *args: seen.append(1))
+    note = before(lambda *args: seen.append(1))
     names = ("function", "Base.method", "Base.coroutine", "Base.of_class")
-    patcher.apply(Patch(module.__name__, name, note) for name in names)
-    patcher.apply([Patch(module.__name__, "Child.method", note, overrides_only=True)])
+    patches = [Patch(module.__name__, name, note) for name in names]
+    patches.append(Patch(module.__name__, "Child.method", note, overrides_only=True))
+    Patcher().apply(Integration("some", module.__name__, tuple(patches)))
     return module
 
 

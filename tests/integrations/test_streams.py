@@ -12,8 +12,7 @@ from opentelemetry.sdk.trace import SpanProcessor
 from tests.support.cancelling import ASK, client_of, run_with_chat, sources, stalls, two_chunks_then
 from tests.support.captured import Captured, eventually
 from tests.support.scripted import chunk
-from whystop.integrations.cancellation import open_streams
-from whystop.runtime import observe
+from whystop.runtime import open_streams
 
 
 @pytest.fixture
@@ -124,13 +123,13 @@ def test_a_pending_read_is_never_idle(captured, server, chat):
     more = threading.Event()
     server.will_send(two_chunks_then(more, chunk(".", "stop")))
     stream = chat.create(**ASK, stream=True)
-    (watch,) = [watch for watch in open_streams.streams if watch.observation in observe.unsettled]
+    (watch,) = open_streams.all_open()
     in_an_hour = time.time_ns() + 3600 * 10**9
     next(stream), next(stream)
-    assert watch.overdue(in_an_hour)
     reader = threading.Thread(target=list, args=(stream,))
     reader.start()
-    eventually(lambda: not watch.overdue(in_an_hour))
+    eventually(lambda: watch.reading)
+    watch.end_if_idle(in_an_hour)
     more.set()
     reader.join()
     assert captured.counts() == {"end_of_turn": 1}
@@ -187,15 +186,14 @@ def test_nothing_of_a_finished_task_or_stream_is_kept(captured, server, chat):
 
     async def use(chat):
         task = asyncio.create_task(read(chat))
-        while not (open_streams.streams - earlier):
+        while not open_streams.all_open():
             await asyncio.sleep(0.01)
         with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(task, 0.01)
         return weakref.ref(task)
 
-    earlier = set(open_streams.streams)
     task = run_with_chat(server, use)
     assert sources(captured) == {"deadline": 1}
     gc.collect()
     assert task() is None
-    assert open_streams.streams <= earlier
+    assert open_streams.all_open() == []

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.llama_server import llama_server
 from tests.support.paths import create, paths, stream
-from whystop.model.vocabulary import Api
 
 PATHS = [path for path in paths(create, stream) if path.is_async == path.streamed]
 QUESTION = "What is the capital of France?"

@@ -7,10 +7,10 @@ import warnings
 import openai
 import pytest
 
+from tests.support.apis import Api
 from tests.support.captured import Captured
 from tests.support.replies import body, events, script
 from tests.support.scripted import DROP, HANG, Script, sse, whole
-from whystop.model.vocabulary import Api
 
 RESOURCES = {Api.CHAT: openai.ChatCompletion, Api.COMPLETIONS: openai.Completion}
 pytestmark = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])

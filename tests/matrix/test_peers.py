@@ -6,10 +6,10 @@ from openinference.instrumentation.openai import OpenAIInstrumentor as OpenInfer
 from opentelemetry.instrumentation.genai.openai import OpenAIInstrumentor as Official
 
 import whystop
+from tests.support.apis import Api
 from tests.support.captured import Captured
 from tests.support.paths import create, paths, raw, raw_stream, stream, stream_helper
 from tests.support.replies import script
-from whystop.model.vocabulary import Api
 from whystop.sinks import peers
 
 WAYS = (create, raw, stream, raw_stream, stream_helper)

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import whystop
+from tests.support.apis import Api
 from tests.support.replies import REASONS, body, events, script
 from tests.support.scripted import chunk, completion, sse
-from whystop.model.vocabulary import Api
 from whystop.offline.documents import LARGEST
 from whystop.offline.exchange import read_exchange
 

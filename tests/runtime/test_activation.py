@@ -11,7 +11,7 @@ import whystop
 from tests.support.captured import Captured
 from tests.support.programs import run, run_python
 from tests.support.scripted import completion, whole
-from whystop.integrations import patcher
+from whystop.runtime import core
 
 IMPORT = "import openai"
 BUILD = "client = openai.OpenAI(api_key='key')"
@@ -73,9 +73,7 @@ def test_opentelemetry_instrument(cut):
     [("true", True), ("True", True), ("1", True), ("yes", True), (" on ", True), ("0", False), ("", False)],
 )
 def test_spellings(value, on):
-    done = run_python(
-        "from whystop.runtime import observe; print(bool(observe.telemetry))", WHYSTOP_ENABLED=value
-    )
+    done = run_python("from whystop.runtime import core; print(bool(core.active))", WHYSTOP_ENABLED=value)
     assert (done.stdout, done.stderr) == (f"{on}\n", "")
 
 
@@ -114,7 +112,7 @@ def test_switched_off_from_outside(monkeypatch, server, name, value):
     monkeypatch.setenv(name, value)
     captured = Captured().instrument()
     ask(server)
-    assert captured.spans() == patcher.applied() == []
+    assert (captured.spans(), core.active) == ([], None)
 
 
 def test_suppression_key(captured, server):
@@ -150,5 +148,6 @@ def test_a_wrapper_over_ours_survives_uninstrument(server):
         captured.instrument()
         ask(server)
     finally:
-        owner.request = ours
+        whystop.uninstrument()
+        owner.request = ours.__wrapped__
     assert (len(seen), len(captured.spans())) == (2, 1)

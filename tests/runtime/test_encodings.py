@@ -5,6 +5,7 @@ import threading
 
 import pytest
 import tiktoken
+import tiktoken.load
 
 from tests.support import gpt2_encoding
 from tests.support.chat import ask
@@ -49,8 +50,20 @@ def estimate(captured, server):
     return attributes["whystop.token.generated"]
 
 
-def test_every_encoding_of_the_installed_tiktoken_has_known_files():
-    assert all(encodings._files(name) for name in encodings._constructors())
+@pytest.mark.parametrize("name", encodings._constructors())
+def test_the_table_has_the_files_that_tiktoken_asks_for(monkeypatch, contents, name):
+    asked = []
+
+    def read(url, expected_hash):
+        asked.append((url, expected_hash))
+        return contents[len(asked) - 1] if name == "gpt2" else b""
+
+    monkeypatch.setattr(tiktoken.load, "read_file_cached", read)
+    encodings._constructors()[name]()
+    assert encodings._files(name) == asked
+
+
+def test_the_common_encodings_exist():
     assert set(encodings.COMMON) < set(encodings._constructors())
 
 

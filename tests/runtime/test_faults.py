@@ -8,10 +8,10 @@ from opentelemetry.sdk.trace import SpanProcessor
 
 import whystop
 from tests.support import paths, replies
+from tests.support.apis import Api
 from tests.support.chat import ask_and_be_cut
 from tests.support.tiny_model import tiny
-from whystop.model.vocabulary import Api
-from whystop.runtime import faults, observe
+from whystop.runtime import calls, faults
 
 SOURCE = Path(whystop.__file__).parent
 # All that a call passes through, but for the guard itself and the hooks that hold it.
@@ -25,7 +25,7 @@ STAGES = (
     "runtime/encodings.py",
 )
 STAGE_PATHS = tuple(str(SOURCE / stage) for stage in STAGES)
-GUARDS = {("recorder.py", "finish"), ("recorder.py", "give_up")}
+GUARDS = set()
 
 
 class InjectedError(Exception):
@@ -60,7 +60,7 @@ def survives_a_fault_in_every_function(action):
 
         assert traced(action, fail) == expected, function
         assert bool(faults.counts) == bool(raised), function
-        assert not observe.unsettled, function
+        assert not calls.unsettled, function
         faults.counts.clear()
 
 
@@ -92,7 +92,7 @@ def test_it_is_counted_each_time_and_logged_once_without_its_message(captured, s
     def diagnose(*arguments, **options):
         raise InjectedError("-".join(["a", "prompt"]))
 
-    monkeypatch.setattr(observe, "diagnose", diagnose)
+    monkeypatch.setattr(calls, "diagnose", diagnose)
     for _ in range(3):
         ask_and_be_cut(server)
     assert captured.counts("whystop.stage", "whystop.internal.errors") == {"diagnose": 3}
@@ -118,6 +118,6 @@ def test_ctrl_c_inside_our_code_is_not_swallowed(captured, server, monkeypatch):
     def diagnose(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(observe, "diagnose", diagnose)
+    monkeypatch.setattr(calls, "diagnose", diagnose)
     with pytest.raises(KeyboardInterrupt):
         ask_and_be_cut(server)

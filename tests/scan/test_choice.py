@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.apis import Api
 from tests.support.texts import characters, prose
 from whystop.model import Request
-from whystop.model.vocabulary import Api
 from whystop.scan import ChoiceScanner
 from whystop.scan.json_text import PARSED_BYTES, JsonText
 

@@ -18,16 +18,17 @@ from whystop.sinks.routes import FLUSH_SECONDS
 START = """
     import whystop, whystop.auto
     from opentelemetry import metrics, trace
-    from whystop.runtime import observe
+    from whystop.runtime import calls
     from whystop.model import Generation, Reply, Request
-    from whystop.model.vocabulary import Api, Cause
+    from whystop.model.vocabulary import Cause
+    from whystop.runtime.nesting import Layer
 
     class Cut:
         def finish(self):
             return Reply((Generation("length", Cause.MAX_TOKENS, exact=True),))
 
     def begin():
-        return observe.begin(Request(Api.CHAT, "openai", "m"), Cut())
+        return calls.begin(Request("chat", "openai", "m"), Cut(), Layer.CLIENT)
 
     def generate():
         begin().settle()
@@ -229,6 +230,8 @@ def test_a_collector_in_trouble_does_not_hold_up_the_exit(receiver, trouble):
 def test_forks_while_grpc_is_exporting(receiver):
     program = """
         import os, time
+        from whystop.runtime import background
+        background._TICK_SECONDS = 0.002
         generate()
         for _ in range(25):
             time.sleep(0.01)

@@ -72,9 +72,15 @@ def test_same_export_as_the_public_path(setup):
     assert exports(*SETUPS[setup], through_series=True) == public
 
 
-@pytest.mark.parametrize(("known", "public_calls"), [(True, 1), (False, 3)])
-def test_only_a_known_version_is_bound(monkeypatch, known, public_calls):
-    monkeypatch.setattr(series, "BINDABLE_SDK_VERSIONS", {series._sdk_version()} if known else set())
+def test_an_sdk_that_treats_bound_measurements_otherwise_fails_the_proof(monkeypatch):
+    assert series.binding_works.__wrapped__()
+    monkeypatch.setattr(series, "_aggregations_of", lambda *arguments: [])
+    assert not series.binding_works.__wrapped__()
+
+
+@pytest.mark.parametrize(("proved", "public_calls"), [(True, 1), (False, 3)])
+def test_nothing_is_bound_without_the_proof(monkeypatch, proved, public_calls):
+    monkeypatch.setattr(series, "binding_works", lambda: proved)
     reader, calls, real = InMemoryMetricReader(), [], Counter.add
     monkeypatch.setattr(Counter, "add", lambda *arguments: calls.append(real(*arguments)))
     counter = MeterProvider([reader], shutdown_on_exit=False).get_meter("test").create_counter("calls")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import anthropic
 import openai
 
-from whystop.model.vocabulary import Api
+from tests.support.apis import Api
 
 _ASKS = {
     Api.CHAT: {"messages": [{"role": "user", "content": "Hi"}]},

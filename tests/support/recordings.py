@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.support.apis import Api
+from whystop.formats.sse import SseDecoder
 from whystop.integrations.clients.bodies import BodyReader
-from whystop.model.vocabulary import Api
 
 FOLDER = Path(__file__).parents[2].parent / "shared" / "recordings"
 
@@ -28,7 +29,7 @@ class Recording(NamedTuple):
     def values(self):
         """The decoded reply, or its events."""
         values = []
-        reader = BodyReader(values.append, events=self.streamed)
+        reader = BodyReader(values.append, SseDecoder() if self.streamed else None)
         reader.take(self.body.encode())
         reader.end()
         return values

@@ -1,7 +1,7 @@
 """The same answer in each of the four wire formats, whole or as the events of a stream."""
 
+from tests.support.apis import Api
 from tests.support.scripted import chunk, completion, sse, usage, whole
-from whystop.model.vocabulary import Api
 
 PIECES = ("It", " was", " a")
 REASONS = {

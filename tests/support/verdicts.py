@@ -1,15 +1,14 @@
 """The verdict on a reply, with no client and no server."""
 
+from tests.support.apis import Api, read_request, reader_for
 from whystop.diagnosis import diagnose
-from whystop.formats import READERS, read_request
-from whystop.model.vocabulary import Api
 
 
 def read(api, reply, **body):
     """`reply` is a whole reply, or a list of chunks."""
     streamed = isinstance(reply, list)
     request = read_request(Api(api), {"model": "asked-model", "stream": streamed, **body}, "openai")
-    reader = READERS[request.api](request)
+    reader = reader_for(request)
     for chunk in reply if streamed else [reply]:
         reader.feed(chunk)
     return request, reader.finish()

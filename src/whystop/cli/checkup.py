@@ -1,6 +1,7 @@
 """The checks of `whystop doctor`. They import the libraries, and send each endpoint an empty export."""
 
 import logging
+import platform
 import socket
 import threading
 from collections.abc import Iterator
@@ -10,20 +11,20 @@ from logging.handlers import BufferingHandler
 from typing import NamedTuple
 
 from whystop import integrations
-from whystop.integrations import patcher
+from whystop.integrations.integration import Status
+from whystop.integrations.patcher import Patcher
 from whystop.runtime import activation, encodings, faults, settings
 from whystop.sinks import peers, pipeline
-from whystop.sinks.endpoints import SIGNALS, Endpoint, endpoint
+from whystop.sinks.endpoints import SIGNALS, Endpoint, destination
 
-# Transformers loads its modules lazily, so the one that generates is named.
-_LIBRARIES = {"openai": "openai", "anthropic": "anthropic", "transformers": "transformers.generation.utils"}
 _ANSWER_SECONDS = 5
 
 
 class Line(NamedTuple):
     topic: str
     detail: str
-    problem: bool = False
+    problem: bool | None = False
+    """None for what is only worth knowing: nothing was tried that could be called ok."""
 
 
 def examine() -> list[Line]:
@@ -34,8 +35,7 @@ def examine() -> list[Line]:
     faults.logger.addHandler(warnings)
     logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
     chosen = settings.read()
-    integrations.install(chosen, on_library=lambda: None)
-    lines = [_switch(chosen), *map(_library, _LIBRARIES), *_destinations(), _encodings(), _peers()]
+    lines = [_switch(chosen), *_libraries(chosen), *_destinations(), _encodings(), _peers()]
     return lines + [
         Line("warning", record.getMessage().removeprefix("whystop: "), True) for record in warnings.buffer
     ]
@@ -51,42 +51,67 @@ def _switch(chosen: settings.Settings) -> Line:
     return Line("whystop", "on where a program imports whystop.auto; WHYSTOP_ENABLED is not set")
 
 
-def _library(name: str) -> Line:
-    if find_spec(name) is None:
-        return Line(name, "not installed")
+def _libraries(chosen: settings.Settings) -> Iterator[Line]:
+    patcher = Patcher()
+    for integration in integrations.known():
+        if find_spec(integration.module.partition(".")[0]) is None:
+            continue
+        if not integration.is_wanted(chosen):
+            yield Line(
+                integration.name, f"left alone: {settings.variable(str(integration.setting))} is off", None
+            )
+            continue
+        try:
+            if integration.applies(import_module(integration.module)):
+                # Its status says the same as the patcher's warnings.
+                faults.logger.disabled = True
+                patcher.apply(integration)
+                yield _library(integration.name, patcher.status(integration))
+        except Exception as error:
+            yield Line(integration.name, f"installed, but importing it fails: {error}", True)
+        finally:
+            faults.logger.disabled = False
+    if not any(
+        patch in patcher.applied for each in integrations.known() if each.generates for patch in each.patches
+    ):
+        yield Line("clients", "no library that generates is installed here", None)
+    patcher.remove()
+
+
+def _library(name: str, status: Status) -> Line:
     try:
         version = metadata.version(name)
-        import_module(_LIBRARIES[name])
-    except Exception as error:
-        return Line(name, f"installed, but importing it fails: {error}", True)
-    if any(patch.module.partition(".")[0] == name for patch in patcher.applied()):
-        return Line(name, f"{version}, patched")
-    return Line(name, f"{version}, not patched: whystop does not know this version", True)
+    except metadata.PackageNotFoundError:
+        version = f"Python {platform.python_version()}"
+    detail = f"{version}, {status.state}" + (f"; {status.reason}" if status.reason else "")
+    return Line(name, detail, status.state != "patched")
 
 
 def _destinations() -> Iterator[Line]:
     for signal in SIGNALS:
-        target = endpoint(signal)
+        target = destination(signal, warn=True)
         if target is None:
             fallback = "warnings on the `whystop` logger" if signal == "logs" else "nowhere"
-            yield Line(signal, f"to the application's provider, else {fallback}: no OTLP endpoint is in use")
-        else:
-            trouble = _trouble_with(signal, target)
-            verdict = trouble or "answers"
             yield Line(
-                signal, f"to the application's provider, else to {target}, which {verdict}", bool(trouble)
+                signal, f"to the application's provider, else {fallback}: no OTLP endpoint is in use", None
             )
+        elif target.endpoint is None:
+            yield Line(signal, f"to the application's provider, else to {target}")
+        else:
+            trouble = _trouble_with(signal, target.endpoint)
+            detail = f"to the application's provider, else to {target}, which {trouble or 'answers'}"
+            yield Line(signal, detail, bool(trouble))
 
 
 def _trouble_with(signal: str, target: Endpoint) -> str | None:
     """The real exporter is tried first, so that headers, TLS and proxies count."""
-    _, export, otlp = pipeline.load(signal, target)
+    export = pipeline.sdk_module(signal, ".export")
     nothing = export.MetricsData(resource_metrics=[]) if signal == "metrics" else []
     results = []
 
     def export_nothing() -> None:
         try:
-            results.append(getattr(otlp, pipeline.EXPORTERS[signal])(timeout=3).export(nothing).name)
+            results.append(pipeline.otlp_exporter(signal, target)(timeout=3).export(nothing).name)
         except Exception as error:
             results.append(type(error).__name__)
 
@@ -108,7 +133,7 @@ def _encodings() -> Line:
     if found:
         return Line("encodings", f"on disk: {found}")
     return Line(
-        "encodings", "none on disk, so estimates count chunks; `whystop doctor --download` fetches them"
+        "encodings", "none on disk, so estimates count chunks; `whystop doctor --download` fetches them", None
     )
 
 

@@ -9,6 +9,9 @@ from urllib.parse import unquote
 
 from whystop.model.vocabulary import Source
 
+LOST = "the source `caller_disconnect`, and the calling service"
+"""What is lost for a framework whose requests are not seen."""
+
 GRACE_NS = 1_000_000_000
 """How long after its end a request still answers for the work that it started."""
 

@@ -42,15 +42,15 @@ class workload:
             current.set(inner.outer)
 
     def __call__(self, function: _Function) -> _Function:
-        async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        async def coroutine(*args: object, **kwargs: object) -> Any:
             with self:
                 return await function(*args, **kwargs)
 
-        def plain(*args: Any, **kwargs: Any) -> Any:
+        def plain(*args: object, **kwargs: object) -> Any:
             with self:
                 return function(*args, **kwargs)
 
-        def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        def generator(*args: object, **kwargs: object) -> Generator[Any, Any, Any]:
             inner = function(*args, **kwargs)
             steps = _Steps(self)
             resume, value = inner.send, None
@@ -65,7 +65,7 @@ class workload:
                 except BaseException as error:
                     resume, value = inner.throw, error
 
-        async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        async def async_generator(*args: object, **kwargs: object) -> AsyncGenerator[Any, Any]:
             inner = function(*args, **kwargs)
             steps = _Steps(self)
             resume, value = inner.asend, None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from whystop.diagnosis import stop_rules
 from whystop.model import Request
-from whystop.model.vocabulary import Api, Finding
+from whystop.model.vocabulary import Finding
 
 _ORDER = {finding: rank for rank, finding in enumerate(Finding)}
 _LONGEST_QUOTE = 40
@@ -86,8 +86,8 @@ def _refused(request: Request) -> Iterator[Problem]:
         return
     if "" in stops:
         yield Problem(Finding.STOP_INVALID, "one stop is empty")
-    if request.api is Api.RESPONSES:
-        yield Problem(Finding.STOP_INVALID, "the Responses API takes no stops")
+    if not request.takes_stops:
+        yield Problem(Finding.STOP_INVALID, f"the {request.api.capitalize()} API takes no stops")
     elif stop_rules.takes_no_stops(provider, request.model):
         yield Problem(Finding.STOP_INVALID, "this model takes no stops")
     elif len(stops) > (most := stop_rules.MOST_STOPS.get(provider or "", len(stops))):
@@ -130,7 +130,7 @@ def _limits(request: Request) -> Iterator[Problem]:
         yield Problem(
             Finding.LIMIT_TOO_SMALL, f"a limit of {limit} has no room for both an answer and a stop"
         )
-    if request.api is Api.TRANSFORMERS and request.limit_implicit:
+    if request.in_process and request.limit_implicit:
         yield Problem(
             Finding.LIMIT_IMPLICIT, "the limit is a default, or a max_length that counts the prompt"
         )

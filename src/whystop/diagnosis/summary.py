@@ -1,11 +1,12 @@
 """One sentence on what happened and what to do. It quotes no prompt, output or error message."""
 
 from whystop.diagnosis.cause import Verdict
-from whystop.diagnosis.remedies import REMEDIES, remedy
+from whystop.diagnosis.remedies import remedy
 from whystop.diagnosis.request_findings import Problem, request_problems
 from whystop.diagnosis.symptoms import name_loop, symptom
 from whystop.model import Generation, Request
-from whystop.model.vocabulary import Api, Cause, Finding, Outcome, Source
+from whystop.model.ending import UNREAD
+from whystop.model.vocabulary import Cause, Finding, Outcome, Source
 
 _CAUSES = {
     Cause.CONTENT_FILTER: ("A content filter blocked it", "review the prompt and the filter's settings"),
@@ -54,8 +55,8 @@ _GRAVEST_FIRST = (
     Finding.EMPTY_OUTPUT,
     Finding.MISLABELLED,
     Finding.BROKEN_JSON,
-    Finding.LIMIT_IGNORED,
-    Finding.LOW_HEADROOM,
+    *(finding for finding in Finding if finding.suspect),
+    *(finding for finding in Finding if finding.kind == "output"),
 )
 # With one of these the output should have ended earlier, so that a higher limit is the wrong advice.
 _RAN_ON = (
@@ -81,21 +82,23 @@ def summarise(
     if outcome in (Outcome.COMPLETE, Outcome.PENDING):
         if gravest is None:
             problem = (request_problems(request) + of_body)[0]
-            return _sentence(problem.describe(quote_stops), REMEDIES[problem.finding])
+            return _sentence(problem.describe(quote_stops), problem.finding.remedy)
         return _sentence(
             symptom(gravest, request, generation, verdict, quote_stops),
             advise(gravest, findings, generation, verdict),
         )
 
+    if generation.unread and verdict.cause is Cause.UNKNOWN:
+        return UNREAD
     happened, advice = _ending(request, verdict)
     loop = generation.output.loop
     if verdict.cause is Cause.REPETITION and loop is not None:
         return _sentence(f"Ended to break {name_loop(loop)}", advice)
     if gravest is Finding.REASONING_EXHAUSTED:
-        return _sentence(symptom(gravest, request, generation, verdict, quote_stops), REMEDIES[gravest])
+        return _sentence(symptom(gravest, request, generation, verdict, quote_stops), gravest.remedy)
     if gravest is not None and gravest in _RAN_ON and outcome not in (Outcome.FAILED, Outcome.FILTERED):
         seen = symptom(gravest, request, generation, verdict, quote_stops)
-        return _sentence(f"{happened}: {_lower(seen)}", REMEDIES[gravest])
+        return _sentence(f"{happened}: {_lower(seen)}", gravest.remedy)
     if verdict.cause is Cause.ERROR and Finding.STOP_INVALID in findings:
         return _because(happened, request_problems(request) + of_body, Finding.STOP_INVALID, quote_stops)
     if outcome is Outcome.TRUNCATED:
@@ -116,7 +119,7 @@ def _ending(request: Request, verdict: Verdict) -> tuple[str, str]:
         if verdict.mislabelled:
             happened += ", though the server called it complete"
         if request.limit_implicit:
-            advice = "set max_new_tokens" if request.api is Api.TRANSFORMERS else "set max_tokens"
+            advice = f"set {request.limit_name}"
     return (f"{happened} ({verdict.error_type})" if verdict.error_type else happened), advice
 
 
@@ -130,7 +133,7 @@ def advise(finding: Finding, findings: tuple[Finding, ...], generation: Generati
 
 def _because(happened: str, problems: tuple[Problem, ...], finding: Finding, quote_stops: bool) -> str:
     problem = next(problem for problem in problems if problem.finding is finding)
-    return _sentence(f"{happened}, and {_lower(problem.describe(quote_stops))}", REMEDIES[finding])
+    return _sentence(f"{happened}, and {_lower(problem.describe(quote_stops))}", finding.remedy)
 
 
 def _sentence(happened: str, advice: str) -> str:

@@ -1,18 +1,45 @@
-"""Readers of the wire formats. Plain and streamed replies share one; none imports a client library."""
+"""The wire formats. Plain and streamed replies share one reader, and none imports a client library."""
 
-from whystop.formats.chat import ChatReader
+import pkgutil
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from importlib import import_module
+
 from whystop.formats.errors import read_error
-from whystop.formats.messages import MessagesReader
+from whystop.formats.format import Fit, Format
 from whystop.formats.reader import Reader
-from whystop.formats.requests import read_request
-from whystop.formats.responses import ResponsesReader
-from whystop.model.vocabulary import Api
+from whystop.formats.requests import Server
+from whystop.model.fields import Members, fields
 
-READERS: dict[Api, type[Reader]] = {
-    Api.CHAT: ChatReader,
-    Api.COMPLETIONS: ChatReader,
-    Api.RESPONSES: ResponsesReader,
-    Api.MESSAGES: MessagesReader,
-}
+__all__ = ["Fit", "Format", "Reader", "Server", "at_path", "known", "of_reply", "read_error", "register"]
 
-__all__ = ["READERS", "Reader", "read_error", "read_request"]
+
+@cache
+def known() -> dict[str, Format]:
+    """By name."""
+    modules = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    return {each.name: each for module in modules for each in getattr(module, "FORMATS", ())}
+
+
+def register(added: Format) -> None:
+    """For a format that lives outside this package."""
+    known()[added.name] = added
+    at_path.cache_clear()
+
+
+@lru_cache(maxsize=256)
+def at_path(path: str) -> Format | None:
+    """The format that is posted to this path, which has no query."""
+    return next((each for each in known().values() if re.search(rf"(?:{each.path})\Z", path)), None)
+
+
+def of_request(body: Members, among: Iterable[Format] | None = None) -> Format | None:
+    """The format that a body with no path fits best."""
+    return max(known().values() if among is None else among, key=lambda each: each.fit(body), default=None)
+
+
+def of_reply(chunk: object, request: Members | None = None) -> Format | None:
+    """The format of a whole reply or one chunk. The request decides between formats that reply alike."""
+    body = fields(chunk)
+    return of_request(request or {}, [each for each in known().values() if each.is_reply(body)])

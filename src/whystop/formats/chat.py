@@ -5,18 +5,22 @@ from typing import Any
 
 from whystop.formats import dialects
 from whystop.formats.choice import PIECE_WEIGHT, REASONING, TEXT, UNSCANNED, Choice
+from whystop.formats.format import Fit, Format
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, prefer_native, read_reason
+from whystop.formats.requests import Layout, Server
 from whystop.formats.usage import Usage, read_usage
-from whystop.model.fields import MISSING, at, count, fields, items
+from whystop.model import Request
+from whystop.model.fields import MISSING, Members, at, count, declared, fields, items
 
 _MOST_UNASKED_CHOICES = 128
-_REASONING, _ALSO_REASONING = dialects.REASONING_FIELDS
-# A chunk with one of these says more than its text.
-_EVENTFUL = frozenset({"error", "timings", "value", *dialects.ENVELOPES})
 
+# What a chunk, a choice and a message may hold besides their text. `_read` looks for these and no others,
+# and any of them sends a chunk there. The client's models declare none, and keep them as extras.
+_CHUNK_EXTRAS = frozenset({"error", "timings", "value", *dialects.ENVELOPES})
 _DIALECT_PATHS = dialects.REASON_PATHS + dialects.NATIVE_REASON_PATHS + dialects.MATCHED_STOP_PATHS
-_DIALECT_FIELDS = frozenset({"error", "usage", *(path[0] for path in _DIALECT_PATHS)}) - {"finish_reason"}
+_CHOICE_EXTRAS = frozenset({"error", "usage", *(path[0] for path in _DIALECT_PATHS)}) - {"finish_reason"}
+_MESSAGE_EXTRAS = frozenset(dialects.OTHER_OUTPUT_FIELDS)
 
 
 class ChatReader(Reader):
@@ -34,15 +38,25 @@ class ChatReader(Reader):
             (only,) = body["choices"]
             entry = only.__dict__
             choice = self._writing[entry["index"]]
-            if entry["finish_reason"] or entry["logprobs"] or body["usage"]:
+            if (
+                entry["finish_reason"]
+                or entry["logprobs"]
+                or body["usage"]
+                or ((extra := chunk.__pydantic_extra__) and any(map(extra.get, _CHUNK_EXTRAS)))
+                or ((extra := only.__pydantic_extra__) and any(map(extra.get, _CHOICE_EXTRAS)))
+            ):
                 pass
             elif (delta := entry.get("delta")) is None:
                 piece = choice.kind == TEXT and entry["text"]
             else:
                 message, extra = delta.__dict__, delta.__pydantic_extra__
                 text, calls = message["content"], message["tool_calls"]
-                thought = extra and (extra.get(_REASONING) or extra.get(_ALSO_REASONING))
-                if message["refusal"] or message["function_call"]:
+                thought = extra and _thought_in(extra)
+                if (
+                    message["refusal"]
+                    or message["function_call"]
+                    or (extra and any(map(extra.get, _MESSAGE_EXTRAS)))
+                ):
                     pass
                 elif text:
                     piece = choice.kind == TEXT and not (thought or calls) and text
@@ -56,23 +70,24 @@ class ChatReader(Reader):
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
         if type(piece) is not str or not piece:
-            return self._read(fields(chunk))
+            self._read(fields(chunk))
+            if self._writing is not self.choices and self.request.stream and self._model and _is_usual(chunk):
+                self._writing = self.choices
+            return
         choice.pending.append(piece)
         choice.room = room = choice.room - len(piece) - PIECE_WEIGHT
         if room < 0:
             choice.flush()
 
-    def _read(self, body: Mapping[str, Any]) -> None:
+    def _read(self, body: Members) -> None:
         if self._model is None:
             self._identify(body)
-            if self._model is not None:
-                self._writing = self.choices
         entries = items(body.get("choices"))
         usage = body.get("usage")
         before = self._pieces() if usage and self.request.stream else 0
         for position, entry in enumerate(entries):
             self._read_choice(fields(entry), position)
-        if not _EVENTFUL.isdisjoint(body):
+        if not _CHUNK_EXTRAS.isdisjoint(body):
             self._read_extensions(body)
         if usage:
             # Some servers repeat a running total with every piece; only one that comes alone is the last.
@@ -80,7 +95,7 @@ class ChatReader(Reader):
             counts = _read_usage(usage)
             self._count(counts, closes and (bool(counts.output) or not entries))
 
-    def _read_extensions(self, body: Mapping[str, Any]) -> None:
+    def _read_extensions(self, body: Members) -> None:
         if "value" in body and "choices" not in body:  # Writer
             self._choice(0).write(TEXT, body["value"])
         for part in (body, *(fields(body.get(name)) for name in dialects.ENVELOPES)):
@@ -91,7 +106,7 @@ class ChatReader(Reader):
         if predicted := count(at(body, ("timings", "predicted_n"))):  # llama.cpp
             self._count(self._usage._replace(output=predicted), self._usage_closes)
 
-    def _read_choice(self, entry: Mapping[str, Any], position: int) -> None:
+    def _read_choice(self, entry: Members, position: int) -> None:
         index = count(entry.get("index"))
         if index is None or (position and index in self.choices and not self.request.stream):
             index = position
@@ -109,14 +124,13 @@ class ChatReader(Reader):
             choice.write(TEXT, entry.get("text"))
         if (logprobs := entry.get("logprobs")) and not self.request.echo:
             choice.scanner.logprobs(_logprob_entries(fields(logprobs)))
-        if _DIALECT_FIELDS.isdisjoint(entry):
+        if _CHOICE_EXTRAS.isdisjoint(entry):
             choice.end(read_reason(entry.get("finish_reason")))
         else:
             self._read_dialect(choice, entry)
 
-    def _read_message(self, choice: Choice, message: Mapping[str, Any]) -> None:
-        # vLLM fills both with the same text.
-        if thought := message.get(_REASONING) or message.get(_ALSO_REASONING):
+    def _read_message(self, choice: Choice, message: Members) -> None:
+        if thought := _thought_in(message):
             choice.write(REASONING, thought)
         content = message.get("content")
         if isinstance(content, str):
@@ -132,11 +146,11 @@ class ChatReader(Reader):
         if refusal := message.get("refusal"):
             choice.refusal = True
             choice.write(UNSCANNED, refusal)
-        for name in dialects.OTHER_OUTPUT_FIELDS:
+        for name in _MESSAGE_EXTRAS:
             if (other := message.get(name)) and (items(other) or any(fields(other).values())):
                 choice.other_output = True
 
-    def _read_call(self, choice: Choice, call: Mapping[str, Any], position: int) -> None:
+    def _read_call(self, choice: Choice, call: Members, position: int) -> None:
         function = fields(call.get("function"))
         index = count(call.get("index")) if self.request.stream else position
         if function.get("name"):
@@ -149,7 +163,7 @@ class ChatReader(Reader):
         if custom := call.get("custom"):
             choice.write(UNSCANNED, fields(custom).get("input"))
 
-    def _read_dialect(self, choice: Choice, entry: Mapping[str, Any]) -> None:
+    def _read_dialect(self, choice: Choice, entry: Members) -> None:
         if entry.get("error"):
             self._fail(entry["error"])
         if entry.get("usage"):  # Moonshot
@@ -166,18 +180,39 @@ class ChatReader(Reader):
                 choice.matched(stop)
 
 
+def _thought_in(message: Members) -> object:
+    """vLLM fills several fields with the same text, so the first stands for all."""
+    for name in dialects.REASONING_FIELDS:
+        if thought := message.get(name):
+            return thought
+    return None
+
+
+def _is_usual(chunk: object) -> bool:
+    """False for the models of a client that declares one of the extras, where `feed` would not see it."""
+    body = declared(chunk)
+    entry = declared(next(iter(items(body.get("choices"))), None))
+    message = declared(entry.get("delta")).keys()
+    return (
+        bool(entry)
+        and _CHUNK_EXTRAS.isdisjoint(body)
+        and _CHOICE_EXTRAS.isdisjoint(entry)
+        and message.isdisjoint((*_MESSAGE_EXTRAS, *dialects.REASONING_FIELDS))
+    )
+
+
 def _read_usage(usage: object) -> Usage:
     return read_usage(fields(usage), "prompt_tokens", "completion_tokens")
 
 
-def _first_reason(entry: Mapping[str, Any], paths: tuple[tuple[str, ...], ...]) -> Reason | None:
+def _first_reason(entry: Members, paths: tuple[tuple[str, ...], ...]) -> Reason | None:
     for path in paths:
         if (value := at(entry, path)) is not MISSING and (reason := read_reason(value)):
             return reason
     return None
 
 
-def _logprob_entries(logprobs: Mapping[str, Any]) -> list[object]:
+def _logprob_entries(logprobs: Members) -> list[object]:
     """In chat's layout. Legacy completions keep tokens and values in lists of their own."""
     pairs = zip(items(logprobs.get("tokens")), items(logprobs.get("token_logprobs")), strict=False)
     return [*items(logprobs.get("content"))] or [{"token": token, "logprob": value} for token, value in pairs]
@@ -193,3 +228,47 @@ def _read_parts(choice: Choice, parts: object) -> None:
                 choice.write(REASONING, fields(thought).get("text"))
         else:
             choice.other_output = True
+
+
+def _is_reply(body: Members) -> bool:
+    return "choices" in body or "value" in body
+
+
+def _as_legacy(request: Request, settings: Members, server: Server) -> Request:
+    # An explicit null lifts the default.
+    unset = request.limit is None and "max_tokens" not in settings
+    default = dialects.COMPLETIONS_DEFAULT_LIMITS.get(server.domain) if unset else None
+    return request._replace(
+        operation="text_completion",
+        choices=request.choices * settings["prompts"],
+        limit=default or request.limit,
+        limit_implicit=default is not None,
+        logprobs=request.logprobs or type(settings.get("logprobs")) is int,
+        hidden_choices=(count(settings.get("best_of")) or 0) > request.choices,
+    )
+
+
+# `n_predict` is llama.cpp's.
+FORMATS = (
+    Format(
+        name="chat",
+        path="/chat/completions",
+        is_request=lambda body: bool(items(body.get("messages"))),
+        fit=lambda body: Fit.POSSIBLE,
+        is_reply=_is_reply,
+        read_request=Layout("chat", ("n_predict", "max_completion_tokens", "max_tokens")).read,
+        reader=ChatReader,
+        usage_is_opt_in=True,
+        limit_names=("max_completion_tokens", "max_tokens"),
+    ),
+    Format(
+        name="completions",
+        path="(?<!/chat)/completions",
+        is_request=lambda body: isinstance(body.get("prompt"), (str, list)),
+        fit=lambda body: Fit.LIKELY if "prompt" in body and "messages" not in body else Fit.NONE,
+        is_reply=_is_reply,
+        read_request=Layout("completions", ("n_predict", "max_tokens"), adjust=_as_legacy).read,
+        reader=ChatReader,
+        usage_is_opt_in=True,
+    ),
+)

@@ -1,12 +1,11 @@
 """What a server's error says about an ending. Its message is searched, and never kept."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 from whystop.formats.dialects import ERROR_CODES, ERROR_PHRASES
 from whystop.model import Interruption
-from whystop.model.fields import fields, items
+from whystop.model.fields import Members, fields, items
 from whystop.model.vocabulary import Cause
 
 _CODE = re.compile(r"[a-z][a-z_]{0,47}")
@@ -34,7 +33,7 @@ def read_error(status: int | None, body: object) -> Interruption:
     return Interruption(cause or Cause.ERROR, error_type=name)
 
 
-def _layers(body: object) -> Iterator[Mapping[str, Any]]:
+def _layers(body: object) -> Iterator[Members]:
     layer = fields(next(iter(items(body)), body))  # Gemini wraps its error in a list
     for _ in range(_DEEPEST):
         if not layer:
@@ -43,6 +42,6 @@ def _layers(body: object) -> Iterator[Mapping[str, Any]]:
         layer = fields(layer.get("error") or layer.get("innererror"))
 
 
-def _status_name(status: int | None, layers: list[Mapping[str, Any]]) -> str | None:
+def _status_name(status: int | None, layers: list[Members]) -> str | None:
     numbers = (status, *(layer.get("code") for layer in layers))
     return next((str(number) for number in numbers if type(number) is int and 400 <= number < 600), None)

@@ -1,14 +1,13 @@
-"""What the readers of all four formats share: the choices, the usage, and how they become a `Reply`."""
+"""What the readers of all formats share: the choices, the usage, and how they become a `Reply`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from whystop.formats.choice import BLOCK, Choice, TokenCounter
 from whystop.formats.errors import read_error
 from whystop.formats.usage import Usage
 from whystop.model import Generation, Interruption, Reply, Request
-from whystop.model.fields import word
+from whystop.model.fields import Members, word
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
 from whystop.scan import ChoiceScanner
 
@@ -44,7 +43,7 @@ class Reader(ABC):
         self._usage_closes = False
 
     @abstractmethod
-    def feed(self, chunk: Any) -> None:
+    def feed(self, chunk: object) -> None:
         """A whole reply or one chunk: decoded JSON, or the client library's model of it."""
 
     def finish(self) -> Reply:
@@ -59,8 +58,7 @@ class Reader(ABC):
         else:
             generations, unseen = self._several(whole)
         output_tokens = usage.output if current else None
-        error_type = None if error is None else error.error_type
-        return Reply(generations, self.id, self._model, usage.input, output_tokens, error_type, unseen)
+        return Reply(generations, self.id, self._model, usage.input, output_tokens, error, unseen)
 
     def _several(self, whole: bool) -> tuple[tuple[Generation, ...], int]:
         """The choices, and how many more were asked for and may have been under way."""
@@ -85,7 +83,7 @@ class Reader(ABC):
     def _pieces(self) -> int:
         return sum([choice.pieces for choice in self.choices.values()]) if self.request.stream else 0
 
-    def _identify(self, body: Mapping[str, Any]) -> None:
+    def _identify(self, body: Members) -> None:
         self.id = self.id or word(body.get("id"))
         self._model = self._model or word(body.get("model"))
 

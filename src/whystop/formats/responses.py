@@ -1,14 +1,13 @@
 """Reads the Responses API: a response object, or the events that lead up to one."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from whystop.formats.choice import REASONING, TEXT, UNSCANNED, Choice
+from whystop.formats.format import Fit, Format
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
+from whystop.formats.requests import Layout
 from whystop.formats.usage import read_usage
 from whystop.model import Reply
-from whystop.model.fields import count, declared, fields, items
+from whystop.model.fields import Members, count, declared, fields, items
 from whystop.model.vocabulary import Cause
 
 _ARGUMENTS = 0
@@ -38,7 +37,7 @@ class ResponsesReader(Reader):
     """The kinds of output that came as deltas, and so are not read again from the closing response."""
     _running: Reason | None = None
 
-    def feed(self, chunk: Any) -> None:
+    def feed(self, chunk: object) -> None:
         event = declared(chunk)
         name = event.get("type")
         choice = self.choices.get(0) or self._choice(0)
@@ -60,7 +59,7 @@ class ResponsesReader(Reader):
             choice.end(self._running)
         return super().finish()
 
-    def _read(self, choice: Choice, event: Mapping[str, Any], name: object) -> None:
+    def _read(self, choice: Choice, event: Members, name: object) -> None:
         if name == "error":
             self._fail(event)
         elif event.get("response"):
@@ -68,7 +67,7 @@ class ResponsesReader(Reader):
         elif name is None or "output" in event:
             self._read_response(choice, event)
 
-    def _read_response(self, choice: Choice, response: Mapping[str, Any]) -> None:
+    def _read_response(self, choice: Choice, response: Members) -> None:
         self._identify(response)
         if response.get("error"):
             self._fail(response["error"])
@@ -84,7 +83,7 @@ class ResponsesReader(Reader):
             self._read_item(choice, fields(item), position, position == len(output) - 1)
         self._count(read_usage(fields(response.get("usage")), "input_tokens", "output_tokens"), closes=True)
 
-    def _read_item(self, choice: Choice, item: Mapping[str, Any], position: int, last: bool) -> None:
+    def _read_item(self, choice: Choice, item: Members, position: int, last: bool) -> None:
         kind = item.get("type")
         if kind == "message":
             for part in map(fields, items(item.get("content"))):
@@ -96,10 +95,43 @@ class ResponsesReader(Reader):
         elif kind == "reasoning":
             choice.reasoned = True
             if REASONING not in self._streamed:
-                for part in items(item.get("content") or item.get("summary")):
-                    choice.write(REASONING, fields(part).get("text"))
+                for part in map(fields, items(item.get("content") or item.get("summary"))):
+                    choice.write(REASONING, part.get("text"))
         elif kind in _TOOL_CALLS or (last and kind in _TOOL_CALLS_IF_LAST):
             unread = kind == "function_call" and _ARGUMENTS not in self._streamed
             choice.write_arguments(position, item.get("arguments") if unread else None)
         else:
             choice.other_output = True
+
+
+def _fit(body: Members) -> Fit:
+    return (
+        Fit.CERTAIN
+        if "messages" not in body and ("input" in body or "max_output_tokens" in body)
+        else Fit.NONE
+    )
+
+
+def _is_reply(body: Members) -> bool:
+    return (
+        str(body.get("type")).startswith("response.") or body.get("object") == "response" or "output" in body
+    )
+
+
+_LAYOUT = Layout(
+    "responses",
+    ("max_output_tokens",),
+    output_formats=(("text", "format"),),
+    adjust=lambda request, settings, server: request._replace(takes_stops=False),
+)
+RESPONSES = Format(
+    name="responses",
+    path="/responses",
+    is_request=lambda body: "model" in body and ("input" in body or "prompt" in body),
+    fit=_fit,
+    is_reply=_is_reply,
+    read_request=_LAYOUT.read,
+    reader=ResponsesReader,
+    limit_names=_LAYOUT.limit_names,
+)
+FORMATS = (RESPONSES,)

@@ -14,7 +14,7 @@ class Event(NamedTuple):
 
 
 class SseDecoder:
-    """Event names are left out: in all four formats the data says what it is."""
+    """Event names are left out: the data says what it is."""
 
     __slots__ = ("_after_return", "_data", "_largest", "_line", "_partial", "_size", "_start", "oversized")
 

@@ -1,9 +1,8 @@
 """A server's token counts, and how far they can be held against the limit."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from whystop.model.fields import count, fields
+from whystop.model.fields import Members, count, fields
 
 _REASONING_STEP = 64
 """OpenAI rounds reasoning down to a multiple of this."""
@@ -27,7 +26,7 @@ class Usage(NamedTuple):
         return tokens or None, not (left_out or rounded)
 
 
-def read_usage(usage: Mapping[str, Any], input_name: str, output_name: str) -> Usage:
+def read_usage(usage: Members, input_name: str, output_name: str) -> Usage:
     """In OpenAI's layout, whose formats differ only in these two names."""
     details = usage.get(f"{output_name}_details")
     return Usage(

@@ -4,11 +4,11 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
 from typing import Any
 
-from whystop.formats import READERS, Reader, read_request
-from whystop.formats.recognise import api_of_reply
+from whystop import formats
+from whystop.formats import Format, Reader, Server
 from whystop.model import Interruption, Request
 from whystop.model.fields import fields
-from whystop.model.vocabulary import Api, Cause, Finding
+from whystop.model.vocabulary import Cause, Finding
 from whystop.runtime import faults
 from whystop.scan import ChoiceScanner
 from whystop.scan.loops import find_loop
@@ -36,7 +36,7 @@ def guard_stream(stream: Any, *, stop: str | Sequence[str] | None = None) -> "Gu
     return GuardedStream(stream, stops)
 
 
-class _Watch(ChoiceScanner):
+class _GuardScanner(ChoiceScanner):
     """Only the latest writing matters here, so text, reasoning and arguments share one tail."""
 
     finding: Finding | None = None
@@ -136,7 +136,7 @@ class GuardedStream:
             faults.report("guard")
         if self.tripped is None:
             return None
-        from whystop.integrations.cancellation import close_stream
+        from whystop.runtime.cancelling import close_stream
 
         return close_stream(self._stream, _ENDINGS[self.tripped])
 
@@ -145,19 +145,19 @@ class GuardedStream:
             chunk = chunk.chunk
         reader = self._reader
         if reader is None:
-            if (api := api_of_reply(chunk)) is None:
+            if (sent_in := formats.of_reply(chunk)) is None:
                 return None
-            reader = self._reader = READERS[api](self._request(api), scanner=_Watch, block=0)
+            reader = self._reader = sent_in.reader(self._request(sent_in), scanner=_GuardScanner, block=0)
         reader.feed(chunk)
         # One connection carries every choice, so it stays open while any of them is doing well.
         writing = [choice.scanner for choice in reader.choices.values() if choice.reason is None]
-        findings = [scanner.finding for scanner in writing if isinstance(scanner, _Watch)]
+        findings = [scanner.finding for scanner in writing if isinstance(scanner, _GuardScanner)]
         if findings and all(findings) and len(reader.choices) >= reader.request.choices:
             return findings[0]
         return None
 
-    def _request(self, api: Api) -> Request:
+    def _request(self, sent_in: Format) -> Request:
         response = getattr(self._stream, "response", None) or getattr(self._stream, "_response", None)
         sent = getattr(getattr(response, "request", None), "content", None)
-        request = read_request(api, fields(json.loads(sent) if sent else None), "unknown")
+        request = sent_in.read_request(fields(json.loads(sent) if sent else None), Server("unknown"), "")
         return request._replace(stream=True, stops=request.stops if self._stops is None else self._stops)

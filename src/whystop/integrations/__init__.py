@@ -1,18 +1,21 @@
-"""The only code that patches. No module here imports the library that it patches."""
+"""The only code that patches. A module or package here that has `INTEGRATIONS` is found by itself.
 
-from collections.abc import Callable
+No module here imports the library that it patches.
+"""
 
-from whystop.integrations import cancellation, clients, patcher, transformers
-from whystop.runtime.settings import Settings
+import pkgutil
+from functools import cache
+from importlib import import_module
 
-
-def install(settings: Settings, on_library: Callable[[], None]) -> None:
-    """`on_library` is called when a library that generates is, or has been, imported."""
-    patcher.apply((*clients.PATCHES, *transformers.PATCHES), on_library)
-    if settings.cancellation_hooks:
-        patcher.apply(cancellation.PATCHES)
+from whystop.integrations.integration import Integration
 
 
-def remove() -> None:
-    patcher.remove()
-    cancellation.exits.remove()
+@cache
+def known() -> list[Integration]:
+    modules = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    return [each for module in modules for each in getattr(module, "INTEGRATIONS", ())]
+
+
+def register(added: Integration) -> None:
+    """For an integration that lives outside this package. It counts from when whystop is next turned on."""
+    known().append(added)

@@ -1,7 +1,7 @@
 """What an exception from a generating call says about its ending."""
 
+from whystop.context.sources import source_of
 from whystop.formats import read_error
-from whystop.integrations.cancellation import source_of
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause, Source
 from whystop.runtime import faults

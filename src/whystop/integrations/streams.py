@@ -14,29 +14,31 @@ from typing import Any
 
 import wrapt
 
-from whystop.integrations.cancellation import source_of
-from whystop.integrations.cancellation.open_streams import OpenStream, closing_as
+from whystop.context.sources import source_of
 from whystop.integrations.errors import interruption_of
+from whystop.integrations.http_response import HttpResponse
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause, Source
 from whystop.runtime import background, faults
-from whystop.runtime.observe import Observation
+from whystop.runtime.calls import Call
+from whystop.runtime.open_streams import OpenStream, closing_as
 
+_Feed = Callable[[Any], None]
 _CLIENT_LIBRARIES = ("httpx", "httpcore", "openai.", "anthropic.")
 
 
 class StreamWatch(OpenStream):
-    """Settles an observation when its stream ends, however that happens."""
+    """Settles an call when its stream ends, however that happens."""
 
     __slots__ = ("_handling", "_owner")
 
-    def __init__(self, observation: Observation) -> None:
-        self._owner: weakref.ref[Any] | None = None
-        # A stream may live wholly inside an `except` block, whose exception is then not to blame.
+    def __init__(self, call: Call) -> None:
+        self._owner: weakref.ref[object] | None = None
+        # A stream may live wholly inside an `except` block, whose exception is then not what ended it.
         self._handling = _identity(sys.exc_info()[1])
-        super().__init__(observation)
+        super().__init__(call)
 
-    def follow(self, iterator: Any, feed: Callable[[Any], None]) -> Any:
+    def follow(self, iterator: object, feed: _Feed) -> Any:
         """A stand-in for a sync or async iterator, which shows each item to `feed`."""
         kind = _AsyncChunks if hasattr(iterator, "__anext__") else _SyncChunks
         chunks = kind(iterator, self, feed)
@@ -47,22 +49,22 @@ class StreamWatch(OpenStream):
         """The stream is abandoned once `owner` is collected. A later owner replaces an earlier one."""
         self._owner = weakref.ref(owner, self._collected)
 
-    def follow_close(self, response: Any) -> None:
+    def follow_close(self, response: HttpResponse) -> None:
         """Every way of closing a stream ends at its HTTP response's body, so that is where we watch."""
-        response.stream = _Body(response.stream, self)
+        response.stream = _WatchedBody(response.stream, self)
         self.response = weakref.ref(response)
 
-    def took(self, chunk: Any, feed: Callable[[Any], None]) -> Any:
+    def took(self, chunk: object, feed: _Feed) -> object:
         if self.over:
             return chunk
         self.last_ns = now = time_ns()
-        call = self.observation.call
+        call = self.call
         if call.first_chunk_ns is None:
             call.first_chunk_ns = now
         try:
             feed(chunk)
         except Exception:
-            faults.report("read")
+            call.report_fault()
         self.reading = False
         return chunk
 
@@ -74,17 +76,17 @@ class StreamWatch(OpenStream):
             error = None
         if self.reading and (_inside_read() or _caught_by_library(error)):
             return  # the read gives the ending
-        self.observation.settle(closing_as.get() or Interruption(Cause.CANCELLED, self._closed_by(error)))
+        self.call.settle(closing_as.get() or Interruption(Cause.CANCELLED, self._closed_by(error)))
 
     def ended(self, error: BaseException) -> None:
-        if self.over:
+        if self.over or _was_turned_away(error):
             return
         if isinstance(error, (StopIteration, StopAsyncIteration)):
-            self.observation.settle()
+            self.call.settle()
         elif isinstance(error, GeneratorExit):  # a task was dropped in mid-read
-            self.write_off()
+            self.end_unread()
         else:
-            self.observation.settle(interruption_of(error, mid_reply=True))
+            self.call.settle(interruption_of(error, mid_reply=True))
 
     def _closed_by(self, error: BaseException | None) -> str:
         if error is None or isinstance(error, GeneratorExit):
@@ -97,10 +99,10 @@ class StreamWatch(OpenStream):
     def _collected(self, _: object) -> None:
         if not self.over:
             named = None if background.in_collector() else closing_as.get()
-            background.submit(partial(self.observation.settle, named) if named else self.write_off)
+            background.submit(partial(self.call.settle, named) if named else self.end_unread)
 
-    def _forget(self) -> None:
-        super()._forget()
+    def forget(self) -> None:
+        super().forget()
         self._owner = None  # its callback holds us, and with it we would wait for the cycle collector
 
 
@@ -110,7 +112,7 @@ class _Chunks:
     # One tuple, since `__getattr__` makes reading any attribute of this class slow.
     __slots__ = ("__weakref__", "_parts")
 
-    def __init__(self, inner: Any, watch: StreamWatch, feed: Callable[[Any], None]) -> None:
+    def __init__(self, inner: Any, watch: StreamWatch, feed: _Feed) -> None:
         self._parts = (inner, watch, feed)
 
     # openai closes the iterator only if `inspect.isasyncgen` accepts it.
@@ -118,7 +120,7 @@ class _Chunks:
     def __class__(self) -> type:
         return type(self._parts[0])
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         inner, watch, _ = self._parts
         found = getattr(inner, name)
         # With no response to watch, closing the iterator is the only way to close the stream.
@@ -133,7 +135,7 @@ class _SyncChunks(_Chunks):
     def __iter__(self) -> "_SyncChunks":
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         inner, watch, feed = self._parts
         watch.reading = True
         try:
@@ -153,7 +155,7 @@ class _AsyncChunks(_Chunks):
             faults.report("cancellation")
         return self
 
-    async def __anext__(self) -> Any:
+    async def __anext__(self) -> object:
         inner, watch, feed = self._parts
         watch.reading = True
         try:
@@ -173,6 +175,12 @@ def _inside_read() -> bool:
     return frame is not None
 
 
+def _was_turned_away(error: BaseException) -> bool:
+    """A generator refuses a second reader before any of its code has run, and the first one reads on."""
+    trace = error.__traceback__
+    return type(error) in (ValueError, RuntimeError) and trace is not None and trace.tb_next is None
+
+
 def _caught_by_library(error: BaseException | None) -> bool:
     """While an exception is thrown into an async generator, the frames that await it are off the stack."""
     trace = None if error is None else error.__traceback__
@@ -185,30 +193,30 @@ def _identity(error: BaseException | None) -> object:
     return trace and (id(error), trace.tb_frame.f_code, trace.tb_lasti)
 
 
-class _Body(wrapt.ObjectProxy):  # type: ignore[misc]
-    def __init__(self, body: Any, watch: StreamWatch) -> None:
+class _WatchedBody(wrapt.ObjectProxy):  # type: ignore[misc]
+    def __init__(self, body: object, watch: StreamWatch) -> None:
         super().__init__(body)
         self._self_watch = watch
 
     # anthropic reads it for every chunk, and the proxy's own forwarding is slow.
     @property
-    def stream_observer(self) -> Any:
+    def stream_observer(self) -> object:
         return self.__wrapped__.stream_observer
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> object:
         return iter(self.__wrapped__)
 
-    def __aiter__(self) -> Any:
+    def __aiter__(self) -> object:
         return self.__wrapped__.__aiter__()
 
-    def close(self) -> Any:
+    def close(self) -> object:
         return _close(self._self_watch, self.__wrapped__.close)
 
-    def aclose(self) -> Any:
+    def aclose(self) -> object:
         return _close(self._self_watch, self.__wrapped__.aclose)
 
 
-def _close(watch: StreamWatch, close: Callable[[], Any]) -> Any:
+def _close(watch: StreamWatch, close: Callable[[], object]) -> object:
     try:
         watch.closed()
     except Exception:

@@ -1,7 +1,10 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from whystop.model.vocabulary import Cause, Evidence, Finding, Outcome
+
+UNREAD = (
+    "whystop could not read the whole reply, for its size or a fault of its own; its ending is not known."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +26,22 @@ class Ending:
     suspect: bool
     summary: str | None
 
-    if not TYPE_CHECKING:
-        # The generated one calls `object.__setattr__` for each field, which costs more than the diagnosis.
-        def __init__(self, **fields: object) -> None:
-            object.__setattr__(self, "__dict__", fields)
+    @staticmethod
+    def unknown() -> "Ending":
+        """For a call that we failed to diagnose, which must still have its one ending."""
+        return Ending(
+            outcome=Outcome.UNKNOWN,
+            cause=Cause.UNKNOWN,
+            evidence=Evidence.INFERRED,
+            finish_reason=None,
+            stop_hit=None,
+            stop_sequence=None,
+            token_limit=None,
+            tokens_generated=None,
+            tokens_remaining=None,
+            tokens_estimated=False,
+            cancellation_source=None,
+            findings=(),
+            suspect=True,
+            summary=UNREAD,
+        )

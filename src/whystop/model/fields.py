@@ -3,10 +3,13 @@
 Servers send wrong types and callers pass sentinels, so each takes what it expects and ignores the rest.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeGuard
 
-_NOTHING: Mapping[str, Any] = {}
+Members = Mapping[str, Any]
+"""Those of a JSON object. Any of them may hold any type."""
+
+_NOTHING: Members = {}
 _LARGEST_COUNT = 2**53
 _LARGEST_NUMBER = 2**63
 
@@ -14,7 +17,7 @@ MISSING = object()
 """What `at` gives for a member that is absent, which is not the same as null."""
 
 
-def fields(value: Any) -> Mapping[str, Any]:
+def fields(value: object) -> Members:
     """The members of a JSON object or a pydantic model, undeclared ones too. Do not change the result."""
     if isinstance(value, dict):
         return value
@@ -23,18 +26,18 @@ def fields(value: Any) -> Mapping[str, Any]:
     return {**members, **undeclared} if undeclared else members
 
 
-def declared(value: Any) -> Mapping[str, Any]:
+def declared(value: object) -> Members:
     """A cheaper `fields`, for members that the library's model is known to declare."""
     return value if isinstance(value, dict) else getattr(value, "__dict__", _NOTHING)
 
 
-def at(members: Mapping[str, Any], path: tuple[str, ...]) -> object:
+def at(members: Members, path: tuple[str, ...]) -> object:
     for name in path[:-1]:
         members = fields(members.get(name))
     return members.get(path[-1], MISSING)
 
 
-def items(value: object) -> list[Any] | tuple[Any, ...]:
+def items(value: object) -> Sequence[object]:
     """A list's items. Other iterables are left unread, as they may be the caller's own iterator."""
     return value if isinstance(value, (list, tuple)) else ()
 

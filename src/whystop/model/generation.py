@@ -11,6 +11,11 @@ class Interruption(NamedTuple):
     source: str | None = None
     error_type: str | None = None
     """A class name or a status code. Never a message, which may echo the prompt."""
+    status: int | None = None
+    """The HTTP status of a call that the server turned down."""
+    code: str | None = None
+    parameter: str | None = None
+    """The server's code for its error, and the request's parameter that it names."""
 
 
 class Generation(NamedTuple):
@@ -44,6 +49,8 @@ class Generation(NamedTuple):
     error_type: str | None = None
     """The code of an error that came inside the reply."""
     output: Output = Output()
+    unread: bool = False
+    """A fault or a limit of whystop's kept it from reading all of the reply."""
 
     @property
     def counted(self) -> int | None:
@@ -59,10 +66,29 @@ class Reply(NamedTuple):
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    error_type: str | None = None
-    """The code of an error that came inside a successful response."""
+    error: Interruption | None = None
+    """One that came inside a successful response."""
     unseen: int = 0
     """Choices that were asked for and have not shown up. Many servers ignore `n`."""
+    cached_tokens: int | None = None
+    """Those of the input that the provider read from its cache."""
+    cache_written_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+    def partly_read(self) -> "Reply":
+        """What stands of a reply that we missed a part of: what the server said, and nothing inferred."""
+        kept = tuple(
+            each._replace(
+                tokens=None if each.tokens_estimated else each.tokens,
+                tokens_estimated=False,
+                tokens_whole=False,
+                whole=True,
+                output=Output(),
+                unread=True,
+            )
+            for each in self.generations
+        )
+        return self._replace(generations=kept)
 
     def interrupted(self) -> "Reply":
         """The reply of a call that did not run to its end, whose unseen choices were cut off too."""

@@ -1,12 +1,11 @@
 from typing import NamedTuple
 
-from whystop.model.vocabulary import Api
-
 
 class Request(NamedTuple):
     """What was asked for. Hashable, so that what follows from it alone is worked out once."""
 
-    api: Api
+    api: str
+    """The name of its wire format, or of the engine that runs in this process."""
     provider: str
     model: str
     server_address: str | None = None
@@ -31,3 +30,21 @@ class Request(NamedTuple):
     hidden_choices: bool = False
     """The server makes more choices than it returns (`best_of`), and counts them all."""
     background: bool = False
+    operation: str = "chat"
+    """As `gen_ai.operation.name` has it."""
+    takes_stops: bool = True
+    limit_name: str = "max_tokens"
+    """What the application calls the limit."""
+    in_process: bool = False
+
+
+def of_transformers(model: str) -> Request:
+    """What every call to Transformers has in common, be it live or a saved configuration."""
+    return Request(
+        "transformers",
+        "transformers",
+        model,
+        operation="text_completion",
+        limit_name="max_new_tokens",
+        in_process=True,
+    )

@@ -1,6 +1,7 @@
 """The words that whystop reports. Dashboards and alerts depend on them: add, never rename."""
 
 from enum import Enum
+from typing import Literal
 
 
 class _Word(str, Enum):
@@ -86,48 +87,102 @@ class Source(_Word):
     SERVER = "server"
 
 
+_REQUEST: Literal["request"] = "request"
+_OUTPUT: Literal["output"] = "output"
+
+
 class Finding(_Word):
-    STOP_INVALID = "stop_invalid"
-    STOP_TOO_GENERIC = "stop_too_generic"
-    STOP_SHADOWED = "stop_shadowed"
-    STOP_ESCAPED = "stop_escaped"
-    STOP_INVISIBLE = "stop_invisible"
-    STOP_BREAKS_JSON = "stop_breaks_json"
-    STOP_OVERLAPS_CONTROL = "stop_overlaps_control"
-    LIMIT_TOO_SMALL = "limit_too_small"
-    LIMIT_IMPLICIT = "limit_implicit"
-    EOS_MISSING = "eos_missing"
-    STOP_IN_PROMPT = "stop_in_prompt"
-    PROMPT_INVISIBLE = "prompt_invisible"
+    """Each is its name, where it is seen, what to do, and whether it makes a complete ending suspect."""
 
-    MISLABELLED = "mislabelled"
-    EMPTY_OUTPUT = "empty_output"
-    REASONING_EXHAUSTED = "reasoning_exhausted"
-    BROKEN_JSON = "broken_json"
-    STOP_PREMATURE = "stop_premature"
-    STOP_MISSED = "stop_missed"
-    STOP_NEAR_MISS = "stop_near_miss"
-    CONTROL_TOKEN_LEAK = "control_token_leak"
-    REPETITION_LOOP = "repetition_loop"
-    LIMIT_IGNORED = "limit_ignored"
-    LOW_HEADROOM = "low_headroom"
+    kind: Literal["request", "output"]
+    remedy: str
+    suspect: bool
+
+    def __new__(
+        cls, name: str, kind: Literal["request", "output"] = _OUTPUT, remedy: str = "", suspect: bool = False
+    ) -> "Finding":
+        finding = str.__new__(cls, name)
+        finding._value_, finding.kind, finding.remedy, finding.suspect = name, kind, remedy, suspect
+        return finding
+
+    STOP_INVALID = ("stop_invalid", _REQUEST, "Send only the stops that this model and API take.")
+    STOP_TOO_GENERIC = (
+        "stop_too_generic",
+        _REQUEST,
+        "Unless you want to end at the first one, use a stop that no answer holds.",
+    )
+    STOP_SHADOWED = (
+        "stop_shadowed",
+        _REQUEST,
+        "Remove the stop that can never fire, or lengthen the one that hides it.",
+    )
+    STOP_ESCAPED = (
+        "stop_escaped",
+        _REQUEST,
+        "Send the real character, and look for a second round of escaping.",
+    )
+    STOP_INVISIBLE = ("stop_invisible", _REQUEST, "Retype the stop without its hidden characters.")
+    STOP_BREAKS_JSON = ("stop_breaks_json", _REQUEST, "Drop that stop when asking for tools or JSON.")
+    STOP_OVERLAPS_CONTROL = ("stop_overlaps_control", _REQUEST, "Use the whole control token, or its id.")
+    LIMIT_TOO_SMALL = ("limit_too_small", _REQUEST, "Raise the limit, or drop the stop.")
+    LIMIT_IMPLICIT = ("limit_implicit", _REQUEST, "Set max_new_tokens.")
+    EOS_MISSING = ("eos_missing", _REQUEST, "Set eos_token_id, so that the model can end by itself.")
+    STOP_IN_PROMPT = (
+        "stop_in_prompt",
+        _REQUEST,
+        "Unless it separates your examples, choose a stop that is not in the prompt.",
+    )
+    PROMPT_INVISIBLE = ("prompt_invisible", _REQUEST, "Remove the hidden characters from the prompt.")
+
+    MISLABELLED = (
+        "mislabelled",
+        _OUTPUT,
+        "Compare this server's counts with the limit, and do not trust its finish reason.",
+        True,
+    )
+    EMPTY_OUTPUT = ("empty_output", _OUTPUT, "Check the prompt's last turn and the chat template.", True)
+    REASONING_EXHAUSTED = (
+        "reasoning_exhausted",
+        _OUTPUT,
+        "Raise the limit or lower the reasoning effort.",
+        True,
+    )
+    BROKEN_JSON = ("broken_json", _OUTPUT, "Ask for a strict schema, and validate the JSON before use.", True)
+    STOP_PREMATURE = (
+        "stop_premature",
+        _OUTPUT,
+        "Use a stop that cannot occur before the answer is over.",
+        True,
+    )
+    STOP_MISSED = (
+        "stop_missed",
+        _OUTPUT,
+        "Check that the server and any gateway apply stops and know the model's end tokens.",
+        True,
+    )
+    STOP_NEAR_MISS = (
+        "stop_near_miss",
+        _OUTPUT,
+        "Add the spelling that the model really writes to the stops.",
+        True,
+    )
+    CONTROL_TOKEN_LEAK = (
+        "control_token_leak",
+        _OUTPUT,
+        "Check that the chat template and the end tokens are the model's own.",
+        True,
+    )
+    REPETITION_LOOP = (
+        "repetition_loop",
+        _OUTPUT,
+        "Add a repetition penalty or change the prompt, as more tokens will not help.",
+        True,
+    )
+    LIMIT_IGNORED = ("limit_ignored", _OUTPUT, "Send the limit under the name that this server reads.", True)
+    LOW_HEADROOM = ("low_headroom", _OUTPUT, "Raise the limit before replies are cut.")
 
 
-# Output findings that make an ending suspect even when it is complete.
-SUSPECT_FINDINGS = frozenset(
-    {
-        Finding.MISLABELLED,
-        Finding.EMPTY_OUTPUT,
-        Finding.REASONING_EXHAUSTED,
-        Finding.BROKEN_JSON,
-        Finding.STOP_PREMATURE,
-        Finding.STOP_MISSED,
-        Finding.STOP_NEAR_MISS,
-        Finding.CONTROL_TOKEN_LEAK,
-        Finding.REPETITION_LOOP,
-        Finding.LIMIT_IGNORED,
-    }
-)
+SUSPECT_FINDINGS = frozenset(finding for finding in Finding if finding.suspect)
 
 
 class Api(_Word):

@@ -1,24 +1,24 @@
-"""Takes a saved exchange down the path of a live call: through `wire` and into `diagnosis`."""
+"""Takes a saved exchange down the path of a live call: through `formats` and into `diagnosis`."""
 
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from whystop import formats
 from whystop.diagnosis import diagnose
 from whystop.diagnosis.cause import decide
 from whystop.diagnosis.request_findings import Problem, request_problems
 from whystop.diagnosis.summary import advise
 from whystop.diagnosis.symptoms import symptom
-from whystop.formats import READERS, read_error
-from whystop.formats.recognise import api_of_reply
+from whystop.formats import read_error
 from whystop.model import Ending, Interruption, Reply, Request
-from whystop.model.vocabulary import Api, Cause, Finding
+from whystop.model.vocabulary import Cause, Finding
 from whystop.offline.documents import InputError
-from whystop.offline.requests import read_body, read_saved
+from whystop.offline.requests import format_of, read_body, read_saved
 from whystop.offline.responses import Response, is_error
 from whystop.runtime import encodings
 
 
-class Exchange(NamedTuple):
+class SavedExchange(NamedTuple):
     request: Request
     problems: tuple[Problem, ...]
     """Those that only the request's whole body shows."""
@@ -40,29 +40,28 @@ class Exchange(NamedTuple):
         return seen, advise(finding, findings, generation, verdict)
 
 
-def read_exchange(request: object, response: object, provider: str | None = None) -> Exchange:
+def read_exchange(request: object, response: object, provider: str | None = None) -> SavedExchange:
     body, saved = read_body(request), Response(response)
     chunks = iter(saved.chunks)
-    opening: list[Any] = []
-    api = None
+    opening: list[object] = []
+    replied_in = None
     for chunk in chunks:
         opening.append(chunk)
-        if api := api_of_reply(chunk):
+        if replied_in := formats.of_reply(chunk, body):
             break
     errors = list(filter(is_error, opening))
-    if api is None and opening and not (errors or saved.failed):
-        cause = "not a reply of the chat, completions, Responses or Messages API"
+    if replied_in is None and opening and not (errors or saved.failed):
+        cause = f"not a reply of an API that whystop knows ({', '.join(formats.known())})"
         raise InputError("response", cause + ("; is it the request?" if _is_request(opening[0]) else ""))
-    if api is Api.CHAT and "prompt" in body and "messages" not in body:
-        api = Api.COMPLETIONS
-    sent, problems = read_saved(body, provider, api)
-    if sent.api is Api.TRANSFORMERS:
+    sent_in = replied_in or format_of(body)
+    if sent_in is None:
         raise InputError("request", "a generation_config.json has no reply to explain")
+    sent, problems = read_saved(body, provider, sent_in)
     # What came counts, not what was asked for: a server may stream unasked, or refuse to.
     sent = sent._replace(stream=saved.stream)
-    reader = READERS[sent.api](sent, encodings.counter(sent.model, wait=True))
+    reader = sent_in.reader(sent, encodings.counter(sent.model, wait=True))
     interruption = None
-    if saved.failed or (api is None and errors):
+    if saved.failed or (replied_in is None and errors):
         interruption = read_error(saved.status, next(iter(errors or opening), None))
     else:
         for chunk in chain(opening, chunks):
@@ -71,7 +70,7 @@ def read_exchange(request: object, response: object, provider: str | None = None
             interruption = Interruption(Cause.STREAM_CUT)
     reply = reader.finish()
     reply = reply if interruption is None else reply.interrupted()
-    return Exchange(sent, problems, reply, interruption, saved.status, saved.break_line)
+    return SavedExchange(sent, problems, reply, interruption, saved.status, saved.break_line)
 
 
 def _is_request(chunk: object) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from whystop import formats
 from whystop.diagnosis.request_findings import Problem, prompt_problems
-from whystop.formats import read_request
-from whystop.formats.recognise import api_of_reply
+from whystop.formats import Format, Server
 from whystop.model import Request
-from whystop.model.fields import count, fields, items
-from whystop.model.vocabulary import Api, Finding
+from whystop.model.fields import Members, count, fields, items
+from whystop.model.request import of_transformers
+from whystop.model.vocabulary import Finding
 from whystop.offline.documents import InputError, as_json, as_text
 
 _STOP_NAMES = ("stop", "stop_sequences", "stop_strings")
@@ -38,7 +39,7 @@ def read_body(document: object) -> dict[str, Any]:
     if not isinstance(document, Mapping):
         raise InputError("request", f"a request is a JSON object, not {_kind(document)}")
     body = {**document, **fields(document.get("extra_body"))}
-    if api_of_reply(body) is not None:
+    if formats.of_reply(body) is not None:
         raise InputError("request", "this is a reply, not a request")
     if _OF_ANY_REQUEST.isdisjoint(body):
         raise InputError("request", "not a request: it has no model, messages, prompt, input, stop or limit")
@@ -46,15 +47,21 @@ def read_body(document: object) -> dict[str, Any]:
     return body
 
 
-def read_saved(body: dict[str, Any], provider: str | None = None, api: Api | None = None) -> Saved:
-    """Without `api`, the body's fields decide which it is for."""
-    api = api or _api_of(body)
-    if api is Api.TRANSFORMERS:
+def format_of(body: Members) -> Format | None:
+    """The one that a body's fields fit best. None for a generation config."""
+    if body.keys().isdisjoint(_PROMPT_NAMES) and not _OF_TRANSFORMERS.isdisjoint(body):
+        return None
+    return formats.of_request(body)
+
+
+def read_saved(body: Members, provider: str | None, sent_in: Format | None) -> Saved:
+    if sent_in is None:
         request = _read_configuration(body)
     else:
-        client = "anthropic" if api is Api.MESSAGES else "openai"
-        request = read_request(api, body, provider or client, _HOSTS.get(provider or ""))
-    right = stop_name(api)
+        request = sent_in.read_request(
+            body, Server(provider or sent_in.provider, _HOSTS.get(provider or "")), ""
+        )
+    right = stop_name(sent_in)
     misnamed = tuple(
         Problem(Finding.STOP_INVALID, f"stops are sent as {name}, and this API reads {right}")
         for name in _STOP_NAMES
@@ -63,44 +70,25 @@ def read_saved(body: dict[str, Any], provider: str | None = None, api: Api | Non
     return Saved(request, misnamed + prompt_problems(request, _prompts(body)))
 
 
-def stop_name(api: Api) -> str:
-    return {Api.MESSAGES: "stop_sequences", Api.TRANSFORMERS: "stop_strings"}.get(api, "stop")
+def stop_name(sent_in: Format | None) -> str:
+    return "stop_strings" if sent_in is None else sent_in.stop_name
 
 
-def _api_of(body: Mapping[str, Any]) -> Api:
-    if body.keys().isdisjoint(_PROMPT_NAMES) and not _OF_TRANSFORMERS.isdisjoint(body):
-        return Api.TRANSFORMERS
-    if "messages" not in body and ("input" in body or "max_output_tokens" in body):
-        return Api.RESPONSES
-    if "messages" not in body and "prompt" in body:
-        return Api.COMPLETIONS
-    model = str(body.get("model"))
-    if "system" in body or "anthropic_version" in body:
-        return Api.MESSAGES
-    # Claude is also served in OpenAI's format, and other models in Anthropic's.
-    if "stop" in body or "max_completion_tokens" in body or model.startswith("gpt-"):
-        return Api.CHAT
-    return Api.MESSAGES if "stop_sequences" in body or model.startswith("claude-") else Api.CHAT
-
-
-def _read_configuration(body: Mapping[str, Any]) -> Request:
+def _read_configuration(body: Members) -> Request:
     stops = body.get("stop_strings")
     limit = count(body.get("max_new_tokens"))
     implicit = limit is None
     if implicit:
         limit = count(body.get("max_length")) or _DEFAULT_NEW_TOKENS
-    return Request(
-        Api.TRANSFORMERS,
-        "transformers",
-        str(body.get("model") or "unknown"),
+    return of_transformers(str(body.get("model") or "unknown"))._replace(
         limit=limit,
         limit_implicit=implicit,
-        stops=(stops,) if isinstance(stops, str) else tuple(items(stops)),
+        stops=(stops,) if isinstance(stops, str) else tuple(map(str, items(stops))),
         eos_missing=body.get("eos_token_id") in (None, []),
     )
 
 
-def _refuse_wrong_types(body: Mapping[str, Any]) -> None:
+def _refuse_wrong_types(body: Members) -> None:
     """A live call passes over these. Here that would end in "no findings" for a request that cannot work."""
     for name in _STOP_NAMES:
         if _is_given(value := body.get(name)) and not isinstance(value, str):
@@ -132,7 +120,7 @@ def _kind(value: object) -> str:
     return kinds.get(type(value), type(value).__name__)
 
 
-def _prompts(body: Mapping[str, Any]) -> Iterator[str]:
+def _prompts(body: Members) -> Iterator[str]:
     waiting = [body.get(name) for name in _PROMPT_NAMES]
     while waiting:
         value = waiting.pop()

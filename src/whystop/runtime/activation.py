@@ -1,16 +1,20 @@
 """Turns whystop on and off. Twice is the same as once, and neither raises."""
 
+import os
 import threading
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from whystop import integrations
-from whystop.runtime import faults, lifecycle, observe, settings
-from whystop.sinks import Telemetry
+from whystop.runtime import background, calls, core, exits, faults, settings
+from whystop.runtime.core import Runtime
 
 if TYPE_CHECKING:
     from opentelemetry.logs import LoggerProvider
     from opentelemetry.metrics import MeterProvider
     from opentelemetry.trace import TracerProvider
+
+_PROVIDERS = ("tracer_provider", "meter_provider", "logger_provider")
 
 _lock = threading.RLock()
 
@@ -28,47 +32,61 @@ def instrument(
     """
     try:
         with _lock:
-            telemetry = activate()
-            if telemetry is not None:
-                telemetry.routes.choose(tracer_provider, meter_provider, logger_provider)
-                _prepare()
+            runtime = activate()
+            if runtime is not None:
+                runtime.routes.choose(tracer_provider, meter_provider, logger_provider)
+                _prepare(runtime)
     except Exception:
         faults.report("activate")
 
 
-def activate() -> Telemetry | None:
-    """Install the hooks. Exporters load with the first client library, not as the interpreter starts."""
+def activate() -> Runtime | None:
+    """Install the patches. Exporters load with the first client library, not as the interpreter starts."""
     with _lock:
-        if observe.telemetry is None:
+        if core.active is None:
             chosen = settings.read()
             if chosen.enabled is False or settings.sdk_disabled():
                 return None
-            observe.telemetry = Telemetry(chosen)
-            lifecycle.install(observe.telemetry)
-            integrations.install(chosen, on_library=_prepare)
-        return observe.telemetry
+            runtime = core.active = Runtime(chosen)
+            exits.install(runtime)
+            for integration in integrations.known():
+                if integration.is_wanted(chosen):
+                    runtime.patcher.apply(integration, partial(_prepare, runtime))
+        return core.active
 
 
-def _prepare() -> None:
-    """This process may generate. One that only has `WHYSTOP_ENABLED` set keeps its signals as they are."""
-    telemetry = observe.telemetry
-    if telemetry is not None:
-        telemetry.routes.prepare()
-        if telemetry.settings.cancellation_hooks:
-            lifecycle.cover_sudden_exits()
+def _prepare(runtime: Runtime) -> None:
+    if not runtime.may_generate:
+        runtime.routes.prepare()
+        runtime.may_generate = True
+        for thread in threading.enumerate():
+            exits.before_thread_runs(thread)
 
 
 def uninstrument() -> None:
     """Take every patch away, and flush and close the pipeline that whystop opened, if any."""
     try:
         with _lock:
-            telemetry, observe.telemetry = observe.telemetry, None
-            if telemetry is not None:
-                integrations.remove()
-                lifecycle.remove()
-                telemetry.close()
+            runtime, core.active = core.active, None
+            if runtime is not None:
+                runtime.patcher.remove()
+                exits.remove()
+                runtime.routes.close()
     except Exception:
         faults.report("deactivate")
+
+
+def flush(timeout: float = 3.0) -> bool:
+    """Send the endings so far, for a process that may be frozen next. False if `timeout` seconds ran out.
+
+    It flushes whystop's own pipeline and the application's providers. Open streams stay open.
+    """
+    try:
+        runtime = core.active
+        return runtime is None or runtime.routes.flush(timeout)
+    except Exception:
+        faults.report("flush")
+        return False
 
 
 class Instrumentor:
@@ -77,8 +95,31 @@ class Instrumentor:
     def instrument(self, **options: Any) -> None:
         instrument(**{name: value for name, value in options.items() if name in _PROVIDERS})
 
-    def uninstrument(self, **options: Any) -> None:
+    def uninstrument(self, **options: object) -> None:
         uninstrument()
 
 
-_PROVIDERS = ("tracer_provider", "meter_provider", "logger_provider")
+# Under gevent, a fork hook that starts a thread or waits lets the parent's other greenlets run in the
+# child. So these only take notes and drop state, and the child sets itself up at its first generation.
+def _before_fork() -> None:
+    try:
+        if core.active is not None:
+            core.active.routes.before_fork()
+    except Exception:
+        faults.report("fork")
+
+
+def _after_fork_in_child() -> None:
+    background.forget_parent()
+    calls.unsettled.clear()
+    faults.counts.clear()
+    try:
+        if core.active is not None:
+            core.active.routes.after_fork()
+            exits.after_fork()
+    except Exception:
+        faults.report("fork")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

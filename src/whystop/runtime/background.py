@@ -1,7 +1,10 @@
 """One daemon thread, for work that must not run where it arises.
 
-Recording from a finalizer can deadlock the OpenTelemetry SDK: the garbage collector may run while
-this very thread holds an SDK lock. `submit` only puts on a `SimpleQueue`, which is safe anywhere.
+Recording from a finalizer can deadlock the OpenTelemetry SDK: the garbage collector may run while this
+very thread holds an SDK lock. So `submit` only appends to a deque, which is safe anywhere.
+
+Nothing here waits on an object that outlives the wait. gevent and eventlet may turn threads into greenlets
+at any time, and a greenlet that waits on a lock or a queue from before then stops the whole process.
 """
 
 import gc
@@ -9,37 +12,42 @@ import os
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
-from queue import Empty, SimpleQueue
 from types import FrameType
 
 from whystop.runtime import faults
 
-_Job = Callable[[], object]
-_TICK_SECONDS = 0.5
+Job = Callable[[], object]
 
-_jobs: SimpleQueue[_Job] = SimpleQueue()
-_started = threading.Lock()
+THREAD_NAME = "whystop"
+_TICK_SECONDS = 0.25
+_POLL_SECONDS = 0.005
+
+_jobs: deque[Job] = deque()
+_busy: set[int] = set()
+"""The threads that are running a job."""
+_started_in: object = None
 _collecting_thread: int | None = None
 
-chores: list[_Job] = []
+periodic: list[Job] = []
 """Run on every tick."""
 
 
 def start() -> None:
-    """Make sure that the thread runs. Not for finalizers."""
+    """Make sure that the thread runs. Not for finalizers or fork hooks."""
+    global _started_in
     if _note_collection not in gc.callbacks:
         gc.callbacks.append(_note_collection)
-    if not _started.locked() and _started.acquire(blocking=False):
-        try:
-            threading.Thread(target=_work, name="whystop", daemon=True).start()
-        except RuntimeError:  # no more threads, or the interpreter is exiting; `wait` does the work
-            _started.release()
+    if _started_in != (now := _process_and_threading()):
+        _started_in = now
+        if not _spawn(partial(_work, now)):
+            _started_in = None
 
 
 def start_if_work_waits() -> None:
-    if not _started.locked() and not _jobs.empty():
+    if _jobs or _started_in is not None:
         start()
 
 
@@ -48,32 +56,46 @@ def stop_watching_collector() -> None:
         gc.callbacks.remove(_note_collection)
 
 
-def submit(job: _Job) -> None:
-    _jobs.put(job)
+def forget_parent() -> None:
+    global _collecting_thread
+    _jobs.clear()
+    _busy.clear()
+    _collecting_thread = None
+
+
+def submit(job: Job) -> None:
+    """It runs between one and two ticks from now, or at a `wait`."""
+    _jobs.append(job)
 
 
 def wait(seconds: float) -> bool:
-    """Wait until all that was submitted has run; False if the time ran out."""
-    if not _started.locked():
-        while _run_next(block=False):
-            pass
-        return True
-    done = threading.Event()
-    submit(done.set)
-    return done.wait(seconds)
-
-
-def run_within(seconds: float, *jobs: _Job) -> bool:
-    """Run jobs that may hang, side by side; False if the time ran out. They are then left running."""
+    """Run all that was submitted; False if the time ran out. Not for finalizers."""
     deadline = time.monotonic() + seconds
-    events = [threading.Event() for _ in jobs]
-    for job, done in zip(jobs, events, strict=True):
-        work = partial(_run_and_tell, job, done)
-        try:
-            threading.Thread(target=work, name="whystop-flush", daemon=True).start()
-        except RuntimeError:  # Python 3.12 starts no thread at exit
-            submit(work)
-    return all(done.wait(max(deadline - time.monotonic(), 0)) for done in events)
+    while _jobs and time.monotonic() < deadline:
+        _run_next()
+    return until(lambda: not _jobs and _busy <= {threading.get_ident()}, deadline - time.monotonic())
+
+
+def run_apart(job: Job) -> Callable[[], bool]:
+    """Start a job that may hang, on a thread of its own. The result tells whether it has ended."""
+    ended: list[bool] = []
+
+    def work() -> None:
+        _run(job)
+        ended.append(True)
+
+    if not _spawn(work):
+        submit(work)
+    return lambda: bool(ended)
+
+
+def until(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
 
 
 def in_collector() -> bool:
@@ -98,41 +120,44 @@ def _note_collection(phase: str, info: dict[str, int]) -> None:
     _collecting_thread = threading.get_ident() if phase == "start" else None
 
 
-def _work() -> None:
-    next_tick = time.monotonic() + _TICK_SECONDS
-    while True:
-        _run_next(block=True)
-        if time.monotonic() >= next_tick:
-            next_tick = time.monotonic() + _TICK_SECONDS
-            for chore in tuple(chores):
-                _run(chore)
+def _process_and_threading() -> object:
+    """It changes at a fork, which a greenlet survives, and when threads are patched into greenlets."""
+    return os.getpid(), threading.get_ident
 
 
-def _run_next(block: bool) -> bool:
+def _spawn(work: Job) -> bool:
     try:
-        job = _jobs.get(block, _TICK_SECONDS)  # on Python 3.10, a timeout of 0 can block for good
-    except Empty:
+        threading.Thread(target=work, name=THREAD_NAME, daemon=True).start()
+    except RuntimeError:  # no more threads, or Python 3.12 is exiting
         return False
-    _run(job)
     return True
 
 
-def _run(job: _Job) -> None:
+def _work(started_in: object) -> None:
+    while True:
+        due = len(_jobs)
+        threading.Event().wait(_TICK_SECONDS)  # unlike `time.sleep`, it is patched whenever threads are
+        if started_in is not _started_in or started_in != _process_and_threading():
+            return
+        for _ in range(due):
+            _run_next()
+        for job in tuple(periodic):
+            _run(job)
+
+
+def _run_next() -> None:
+    thread = threading.get_ident()
+    _busy.add(thread)
+    try:
+        _run(_jobs.popleft())
+    except IndexError:  # another thread took the last one
+        pass
+    finally:
+        _busy.discard(thread)
+
+
+def _run(job: Job) -> None:
     try:
         job()
     except Exception:
         faults.report("background")
-
-
-def _run_and_tell(job: _Job, done: threading.Event) -> None:
-    _run(job)
-    done.set()
-
-
-def _forget_parent() -> None:
-    global _jobs, _started, _collecting_thread
-    _jobs, _started, _collecting_thread = SimpleQueue(), threading.Lock(), None
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_parent)

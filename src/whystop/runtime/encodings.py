@@ -6,7 +6,6 @@ encoding only after its files have been checked here, and nothing but `download`
 
 import hashlib
 import os
-import re
 import sys
 import tempfile
 import time
@@ -23,8 +22,29 @@ if TYPE_CHECKING:
 COMMON = ("o200k_base", "cl100k_base")
 """Those of OpenAI's current models."""
 
-# It adds special tokens to its base, and has no files of its own.
-_SAME_FILES = {"o200k_harmony": "o200k_base"}
+# Where tiktoken gets each encoding, and the hash that it expects. A test holds this against the library.
+_HOST = "https://openaipublic.blob.core.windows.net"
+_GPT2 = "gpt-2/encodings/main"
+_FILES = {
+    "gpt2": {
+        f"{_GPT2}/vocab.bpe": "1ce1664773c50f3e0cc8842619a93edc4624525b728b188a9e0be33b7726adc5",
+        f"{_GPT2}/encoder.json": "196139668be63f3b5d6574427317ae82f612a97c5d1cdaf36ed2256dbf636783",
+    },
+    "r50k_base": {
+        "encodings/r50k_base.tiktoken": "306cd27f03c1a714eca7108e03d66b7dc042abe8c258b44c199a7ed9838dd930"
+    },
+    "p50k_base": {
+        "encodings/p50k_base.tiktoken": "94b5ca7dff4d00767bc256fdd1b27e5b17361d7b8a5f968547f9f23eb70d2069"
+    },
+    "cl100k_base": {
+        "encodings/cl100k_base.tiktoken": "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
+    },
+    "o200k_base": {
+        "encodings/o200k_base.tiktoken": "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
+    },
+}
+# These add special tokens to a base, and have no files of their own.
+_SAME_FILES = {"o200k_harmony": "o200k_base", "p50k_edit": "p50k_base"}
 # tiktoken takes quadratic time on a long run of one character, and overflows its stack on a very long one.
 _SLICE_CHARS = 2048
 
@@ -76,7 +96,7 @@ def download(names: Iterable[str], timeout: float) -> None:
                 _fetch(name, file, _path(folder, file), deadline)
 
 
-class Counter:
+class ModelTokens:
     """Counts tokens for one model. It gives None until the encoding is loaded, and where there is none."""
 
     def __init__(self, model: str) -> None:
@@ -106,8 +126,8 @@ class Counter:
 
 
 @lru_cache(maxsize=256)
-def counter(model: str, wait: bool = False) -> Counter:
-    made = Counter(model)
+def counter(model: str, wait: bool = False) -> ModelTokens:
+    made = ModelTokens(model)
     if wait:
         made.load_now()
     return made
@@ -120,12 +140,8 @@ def _constructors() -> dict[str, Any]:
 
 
 def _files(name: str) -> list[_File]:
-    """Read off the installed tiktoken, since a table of ours could fall behind it and let it download."""
-    constructor = _constructors().get(_SAME_FILES.get(name, name))
-    texts = [c for c in constructor.__code__.co_consts if isinstance(c, str)] if constructor else []
-    urls = [text for text in texts if text.startswith("https://")]
-    hashes = [text for text in texts if re.fullmatch("[0-9a-f]{64}", text)]
-    return list(map(_File, urls, hashes)) if len(urls) == len(hashes) else []
+    files = _FILES.get(_SAME_FILES.get(name, name), {}) if name in _constructors() else {}
+    return [_File(f"{_HOST}/{path}", sha256) for path, sha256 in files.items()]
 
 
 def _folder() -> Path | None:

@@ -43,7 +43,7 @@ def _positive(number: float) -> float:
 
 _ON_OFF = (_switch, "on or off (1, true, yes, on; 0, false, no, off)")
 _COUNT = (lambda text: _positive(int(text)), "a whole number above 0")
-_PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
+_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "enabled": _ON_OFF,
     "standard_metrics": (_switch_or_auto, "auto, on or off"),
     "export_stops": _ON_OFF,
@@ -60,7 +60,7 @@ def variable(field: str) -> str:
 
 
 def read() -> Settings:
-    values = {}
+    values: dict[str, Any] = {}
     for field, (parse, expected) in _PARSERS.items():
         text = os.environ.get(variable(field), "").strip()
         if text:

@@ -1,6 +1,28 @@
-"""Turns endings into a span, metrics and a log record, and sends them where they belong."""
+"""What is done with a settled call, and where each signal goes."""
 
-from whystop.sinks.call import Call
-from whystop.sinks.recorder import Telemetry
+from collections.abc import Callable
+from functools import partial
 
-__all__ = ["Call", "Telemetry"]
+from whystop.runtime.settings import Settings
+from whystop.sinks import spans
+from whystop.sinks.logs import SuspectLog
+from whystop.sinks.routes import Routes
+from whystop.sinks.run_file import RunFile
+from whystop.sinks.settled import SettledCall
+
+__all__ = ["SettledCall", "Sink", "for_runtime"]
+
+Sink = Callable[[SettledCall], None]
+
+
+def for_runtime(settings: Settings, routes: Routes) -> dict[str, Sink]:
+    """By the stage under which a fault in each is counted."""
+    sinks: dict[str, Sink] = {
+        "span": partial(spans.end, settings.export_stops),
+        "metrics": routes.measure,
+        # `whystop run` prints a report of its own.
+        "log": SuspectLog(routes, warn_without_provider=not settings.run_file).write,
+    }
+    if settings.run_file:
+        sinks["run_file"] = RunFile(settings.run_file, routes, settings.export_stops).write
+    return sinks

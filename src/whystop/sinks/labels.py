@@ -39,7 +39,7 @@ class LabelCaps:
             return capped
         return {name: OVERFLOW if name in self._values else value for name, value in capped.items()}
 
-    def _value(self, name: str, value: Any) -> Any:
+    def _value(self, name: str, value: Hashable) -> Hashable:
         seen = self._values.get(name)
         if seen is None:
             return value

@@ -1,10 +1,11 @@
 """OpenTelemetry's logs API, which moved in 1.46 (the old names warn) and changed shape in 1.38."""
 
 import inspect
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Protocol
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -17,13 +18,25 @@ PRIVATE_PREFIX = "" if find_spec("opentelemetry.logs") else "_"
 _api = import_module(f"opentelemetry.{PRIVATE_PREFIX}logs")
 
 
-def global_provider() -> Any:
+class Logger(Protocol):
+    def emit(self, *record: object, **fields: object) -> None: ...
+
+
+def is_placeholder(provider: object) -> bool:
+    """Whether it is what the API gives until a provider is set. Logfire's own have such names too."""
+    kind = type(provider)
+    return "Proxy" in kind.__name__ and kind.__module__.startswith("opentelemetry.")
+
+
+def global_provider() -> object:
     """The application's logger provider, or None."""
     provider = _api.get_logger_provider()
-    return None if type(provider).__name__ == "ProxyLoggerProvider" else provider
+    return None if is_placeholder(provider) else provider
 
 
-def emit_warning(logger: Any, body: str, attributes: dict[str, Any], context: Context, time_ns: int) -> None:
+def emit_warning(
+    logger: Logger, body: str, attributes: Mapping[str, object], context: Context, time_ns: int
+) -> None:
     record = {
         "timestamp": time_ns,
         "severity_number": _api.SeverityNumber.WARN,
@@ -36,10 +49,11 @@ def emit_warning(logger: Any, body: str, attributes: dict[str, Any], context: Co
     elif hasattr(logger, "resource"):
         span = trace.get_current_span(context).get_span_context()
         ids = {"trace_id": span.trace_id, "span_id": span.span_id, "trace_flags": span.trace_flags}
-        sdk = import_module("opentelemetry.sdk._logs")
+        sdk = import_module(f"opentelemetry.sdk.{PRIVATE_PREFIX}logs")
         logger.emit(sdk.LogRecord(resource=logger.resource, **ids, **record))
 
 
 @cache
-def _takes_keywords(emit: Any) -> bool:
-    return "body" in inspect.signature(emit).parameters
+def _takes_keywords(emit: Callable[..., None]) -> bool:
+    parameters = inspect.signature(emit).parameters.values()
+    return any(each.name == "body" or each.kind is each.VAR_KEYWORD for each in parameters)

@@ -3,13 +3,13 @@
 import json
 import math
 import time
-from typing import Any
 
 from whystop.model import Ending, names
 from whystop.runtime import faults
 from whystop.sinks import log_api
-from whystop.sinks.call import Call
-from whystop.sinks.spans import site_attributes
+from whystop.sinks.routes import Routes
+from whystop.sinks.settled import SettledCall
+from whystop.sinks.spans import Attributes, site_attributes
 
 _WINDOW_SECONDS = 60
 _RECORDS_PER_WINDOW = 10
@@ -19,13 +19,20 @@ _WARNINGS_PER_WINDOW = 1
 class SuspectLog:
     """Each cause has an allowance of its own, so that a flood of one kind cannot hide another."""
 
-    def __init__(self, warn_without_provider: bool) -> None:
+    def __init__(self, routes: Routes, warn_without_provider: bool) -> None:
+        self._routes = routes
         self._warn_without_provider = warn_without_provider
         self._window_began = -math.inf
         self._written: dict[object, int] = {}
         self._suppressed: dict[object, int] = {}
 
-    def write(self, logger: Any, call: Call, ending: Ending, end_ns: int) -> None:
+    def write(self, call: SettledCall) -> None:
+        for ending in call.endings:
+            if ending.suspect:
+                self._write(call, ending)
+
+    def _write(self, call: SettledCall, ending: Ending) -> None:
+        logger = self._routes.logger
         if logger is None and not self._warn_without_provider:
             return
         kind = ending.cause
@@ -35,7 +42,7 @@ class SuspectLog:
         attributes = {
             names.PROVIDER: call.request.provider,
             names.REQUEST_MODEL: call.request.model,
-            names.WORKLOAD: call.workload.name,
+            names.WORKLOAD: call.workload,
             names.OUTCOME: ending.outcome.value,
             names.CAUSE: ending.cause.value,
             names.CANCELLATION_SOURCE: ending.cancellation_source,
@@ -48,7 +55,7 @@ class SuspectLog:
         if logger is None:
             _warn(call, ending, known)
         else:
-            log_api.emit_warning(logger, ending.summary or "", known, call.context, end_ns)
+            log_api.emit_warning(logger, ending.summary or "", known, call.context, call.end_ns)
 
     def _allow(self, kind: object, allowance: int) -> bool:
         now = time.monotonic()
@@ -58,11 +65,11 @@ class SuspectLog:
         return written <= allowance
 
 
-def _warn(call: Call, ending: Ending, attributes: dict[str, Any]) -> None:
+def _warn(call: SettledCall, ending: Ending, attributes: Attributes) -> None:
     span = call.span.get_span_context()
     details = {
         "model": call.request.model,
-        "workload": call.workload.name,
+        "workload": call.workload,
         "source": ending.cancellation_source,
         "caller": call.caller,
         "at": call.site and f"{call.site.path}:{call.site.line}",

@@ -6,16 +6,15 @@ from functools import lru_cache
 from opentelemetry.metrics import CallbackOptions, Histogram, MeterProvider, Observation
 
 from whystop import __version__
-from whystop.model import Ending, Reply, names
-from whystop.model.vocabulary import Api, Cause, Finding, Outcome
+from whystop.model import names
+from whystop.model.vocabulary import Cause, Finding, Outcome
 from whystop.runtime import faults
 from whystop.runtime.settings import Settings
 from whystop.sinks import peers
-from whystop.sinks.call import Call
 from whystop.sinks.labels import LabelCaps, Labels, quote
 from whystop.sinks.sent_settings import SentSettings
 from whystop.sinks.series import Series
-from whystop.sinks.spans import OPERATIONS
+from whystop.sinks.settled import SettledCall
 
 _TOKEN_BUCKETS = [0, *(2**power for power in range(17))]
 # These two are fixed by the GenAI conventions.
@@ -32,8 +31,9 @@ class Metrics:
     """A provider keeps its first callbacks for good, so each has one of these, switched on and off."""
 
     def __init__(self, provider: MeterProvider) -> None:
+        self.provider = provider
         self._settings: Settings | None = None
-        meter = provider.get_meter(names.SCOPE, __version__)
+        meter = provider.get_meter(names.SCOPE, __version__, names.SCHEMA_URL)
 
         def histogram(name: str, unit: str, description: str, buckets: Iterable[float]) -> Histogram:
             return meter.create_histogram(
@@ -76,15 +76,13 @@ class Metrics:
     def switch_off(self) -> None:
         self._settings = None
 
-    def record(
-        self, call: Call, reply: Reply, endings: tuple[Ending, ...], error_type: str | None, end_ns: int
-    ) -> None:
+    def record(self, call: SettledCall) -> None:
         settings = self._settings
         if settings is None:
             return
-        request, context = call.request, call.context
-        who = (request.provider, request.model, call.workload.name)
-        for ending in endings:
+        request, context, end_ns = call.request, call.context, call.end_ns
+        who = (request.provider, request.model, call.workload)
+        for ending in call.endings:
             generations, remaining, generated = self._own_series(
                 who,
                 ending.outcome,
@@ -106,19 +104,19 @@ class Metrics:
                 remaining.record(ending.tokens_remaining, context, end_ns, notable)
             if ending.tokens_generated is not None:
                 generated.record(ending.tokens_generated, context, end_ns, notable)
-        if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request.api)):
-            self._record_standard(call, reply, error_type, end_ns)
+        if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request)):
+            self._record_standard(call)
 
-    def _record_standard(self, call: Call, reply: Reply, error_type: str | None, end_ns: int) -> None:
-        request = call.request
+    def _record_standard(self, call: SettledCall) -> None:
+        request, reply, end_ns = call.request, call.reply, call.end_ns
         duration, first_chunk, input_tokens, output_tokens = self._standard_series(
             request.provider,
             request.model,
-            request.api,
+            request.operation,
             reply.model,
             request.server_address,
             request.server_port,
-            error_type,
+            call.error_type,
         )
         # The wall clock may step back.
         duration.record(max(end_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
@@ -169,7 +167,7 @@ class Metrics:
         self,
         provider: str,
         model: str,
-        api: Api,
+        operation: str,
         response_model: str | None,
         address: str | None,
         port: int | None,
@@ -178,7 +176,7 @@ class Metrics:
         common = {
             names.PROVIDER: provider,
             names.REQUEST_MODEL: model,
-            names.OPERATION: OPERATIONS[api],
+            names.OPERATION: operation,
             names.RESPONSE_MODEL: response_model,
             names.SERVER_ADDRESS: address,
             names.SERVER_PORT: port,

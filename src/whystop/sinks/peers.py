@@ -2,30 +2,31 @@
 
 import sys
 from functools import lru_cache
-from typing import Any
 
-from whystop.model.vocabulary import Api
+from whystop.formats import known
+from whystop.model import Request
 
 _LIBRARIES = ("openai", "anthropic", "transformers")
-_LIBRARY_OF = {Api.MESSAGES: "anthropic", Api.TRANSFORMERS: "transformers"}
 # Their instrumentations count the calls that they make through the clients.
 _FRAMEWORKS = ("langchain", "litellm", "llamaindex", "llama_index")
 _SUITES = frozenset({"ddtrace", "logfire", "openlit", "traceloop-sdk"})
 
 
-def active(api: Api) -> bool:
+def active(request: Request) -> bool:
     """Whether another instrumentation is on for the library that speaks this API. Asked on every call."""
     module = sys.modules.get("opentelemetry.instrumentation.instrumentor")
     base = getattr(module, "BaseInstrumentor", None)
     if base is None:
         return False
-    kinds = _instrumentors(api, tuple(base.__subclasses__()))
-    return any(getattr(kind._instance, "_is_instrumented_by_opentelemetry", False) for kind in kinds)
+    kinds = _instrumentors(request.api, tuple(base.__subclasses__()))
+    return any(
+        getattr(getattr(kind, "_instance", None), "is_instrumented_by_opentelemetry", False) for kind in kinds
+    )
 
 
-@lru_cache(maxsize=len(Api))
-def _instrumentors(api: Api, kinds: tuple[type, ...]) -> list[Any]:
-    names = (_LIBRARY_OF.get(api, "openai"), *_FRAMEWORKS)
+@lru_cache(maxsize=32)
+def _instrumentors(api: str, kinds: tuple[type, ...]) -> list[type]:
+    names = (known()[api].provider if api in known() else api, *_FRAMEWORKS)
     return [kind for kind in kinds if any(name in kind.__module__ for name in names)]
 
 

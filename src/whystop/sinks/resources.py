@@ -2,9 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.resources import Resource
 
 _INSTANCE_ID = "service.instance.id"
 
@@ -13,13 +15,7 @@ _ids_of_ancestors: dict[object, int] = {}
 _FIRST_PID = os.getpid()
 
 
-def among(providers: Iterable[Any]) -> Any:
-    """The resource of the first of these that is one of the SDK's providers, or None."""
-    found = (getattr(getattr(provider, "_sdk_config", provider), "resource", None) for provider in providers)
-    return next(filter(None, found), None)
-
-
-def for_process(of_application: Any) -> Any:
+def for_process(of_application: "Resource | None") -> "Resource":
     """The application's resource, else the environment's, with an instance id that no other process has."""
     from opentelemetry.sdk.resources import Resource
 
@@ -29,7 +25,7 @@ def for_process(of_application: Any) -> Any:
     return resource.merge(Resource({_INSTANCE_ID: _instance_id(os.getpid())}))
 
 
-def before_fork(resource: Any) -> None:
+def before_fork(resource: "Resource | None") -> None:
     if resource is not None:
         _ids_of_ancestors.setdefault(resource.attributes.get(_INSTANCE_ID), os.getpid())
 

@@ -7,8 +7,8 @@ keeps no buffer, so a process that is killed loses nothing.
 import json
 import math
 import os
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from opentelemetry import trace
 
@@ -16,24 +16,23 @@ from whystop import __version__
 from whystop.model import names
 from whystop.runtime.faults import warn_once
 from whystop.sinks import spans
-from whystop.sinks.call import Call
 from whystop.sinks.routes import Routes
+from whystop.sinks.settled import SettledCall
 
 _STATUS_ERROR = 2
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
 class RunFile:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, routes: Routes, export_stops: bool) -> None:
+        self._path, self._routes, self._export_stops = path, routes, export_stops
         # Tells `whystop run` that whystop started, even if no call follows.
         with suppress(OSError):
             os.utime(path)
 
-    def write(
-        self, call: Call, closing: spans.Attributes, end_ns: int, routes: Routes, export_stops: bool
-    ) -> None:
-        name, kind, opening = spans.opening(call.request, call.workload.name, export_stops)
+    def write(self, call: SettledCall) -> None:
+        name, kind, opening = spans.opening(call.request, call.workload, self._export_stops)
+        closing = spans.closing(call, self._export_stops)
         own = call.span.get_span_context()
         parent = trace.get_current_span(call.parent).get_span_context()
         span = {
@@ -43,12 +42,19 @@ class RunFile:
             "name": name,
             "kind": kind.value + 1,  # OTLP keeps 0 for "unspecified"
             "startTimeUnixNano": str(call.start_ns),
-            "endTimeUnixNano": str(end_ns),
+            "endTimeUnixNano": str(call.end_ns),
             "attributes": key_values({**opening, **closing}),
             "status": {"code": _STATUS_ERROR} if names.ERROR_TYPE in closing else {},
         }
-        scope = {"scope": {"name": names.SCOPE, "version": __version__}, "spans": [span]}
-        resource = {"resource": {"attributes": key_values(routes.resource.attributes)}, "scopeSpans": [scope]}
+        scope = {
+            "scope": {"name": names.SCOPE, "version": __version__},
+            "schemaUrl": names.SCHEMA_URL,
+            "spans": [span],
+        }
+        resource = {
+            "resource": {"attributes": key_values(self._routes.resource().attributes)},
+            "scopeSpans": [scope],
+        }
         line = json.dumps({"resourceSpans": [resource]}, separators=(",", ":")).encode() + b"\n"
         if self._path.endswith(".gz"):
             import gzip
@@ -65,11 +71,11 @@ class RunFile:
             warn_once(f"cannot add spans to {self._path}: {error.strerror}")
 
 
-def key_values(attributes: Any) -> list[dict[str, Any]]:
+def key_values(attributes: Mapping[str, object]) -> list[dict[str, object]]:
     return [{"key": key, "value": _value(value)} for key, value in attributes.items()]
 
 
-def _value(value: Any) -> dict[str, Any]:
+def _value(value: object) -> dict[str, object]:
     if isinstance(value, bool):
         return {"boolValue": value}
     if isinstance(value, int):

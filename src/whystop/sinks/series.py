@@ -1,56 +1,69 @@
-"""One instrument with one set of labels.
+"""The only file that knows the insides of the OpenTelemetry SDK. Where they differ, it does without them.
 
-The SDK validates, copies, sorts and hashes the labels of every measurement, which is most of its cost, and
-has no public way to bind them once. So a series takes its first measurement through the public API, finds
-the aggregations that it reached, and feeds those from then on. That reads the SDK's private state, so it is
-done only on the versions that tests/sinks/test_series.py has passed on. Anywhere else, and wherever a
-reader discards its aggregations, every measurement takes the public path: slower, with the same result.
+Its main use is `Series`. The SDK validates, copies, sorts and hashes the labels of every measurement, which
+is most of its cost, and has no public way to bind them once. So a series takes its first measurement through
+the public API, finds the aggregations that it reached, and feeds those from then on. Before it does, it
+proves on a scratch provider that both ways export the same. If they do not, and wherever a reader discards
+its aggregations, every measurement takes the public way: slower, with the same result.
 """
 
-import os
 import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opentelemetry import context as otel_context
 from opentelemetry import trace
 from opentelemetry.context import Context
 
+from whystop.model import names
 from whystop.sinks.labels import Labels
 
-BINDABLE_SDK_VERSIONS = frozenset(f"1.{minor}" for minor in range(30, 47))
-_SDK = "opentelemetry.sdk.metrics._internal"
+if TYPE_CHECKING:
+    from opentelemetry.sdk.resources import Resource
+
+SUPPRESSED: str = getattr(otel_context, "_SUPPRESS_INSTRUMENTATION_KEY", "suppress_instrumentation")
+"""The key in the context with which instrumentations silence each other."""
 NO_SPAN = trace.set_span_in_context(trace.INVALID_SPAN, Context())
 
-_forks = 0
+_METRICS = "opentelemetry.sdk.metrics._internal"
 
 
 class _Measurement(NamedTuple):
     value: float
     time_unix_nano: int
-    instrument: Any
+    instrument: object
     context: Context
     attributes: Labels
 
 
 class Series:
+    """One instrument with one set of labels. It must not outlive a fork."""
+
     __slots__ = (
         "_aggregations",
         "_consumer",
         "_exemplar_ns",
-        "_forks",
         "_instrument",
+        "_may_bind",
         "_public",
         "_storages",
         "labels",
     )
 
-    def __init__(self, public: Callable[[Any, Labels, Context], None], labels: Labels) -> None:
+    def __init__(
+        self,
+        public: Callable[[float, Labels, Context], None],
+        labels: Labels,
+        may_bind: Callable[[], bool] | None = None,
+    ) -> None:
         """`public` is a counter's `add` or a histogram's `record`."""
         self.labels = labels
         self._public = public
+        self._may_bind: Callable[[], bool] | None = may_bind or binding_works
         self._consumer: Any = None
-        self._storages: Any = None
-        self._forks = -1
+        self._storages: object = None
         self._exemplar_ns = 0
 
     def record(self, value: float, context: Context, time_ns: int, notable: bool = False) -> None:
@@ -64,7 +77,7 @@ class Series:
             self._exemplar_ns = time_ns
         consumer, labels = self._consumer, self.labels
         # Adding or removing a reader replaces the mapping of storages.
-        if consumer is not None and consumer._reader_storages is self._storages and self._forks == _forks:
+        if consumer is not None and consumer._reader_storages is self._storages:
             sampled = offered and consumer._sdk_config.exemplar_filter.should_sample(
                 value, time_ns, labels, context
             )
@@ -73,51 +86,120 @@ class Series:
                 aggregation.aggregate(measurement, sampled)
         else:
             self._public(value, labels, context if offered else NO_SPAN)
-            if consumer is not None or self._forks != _forks:
-                self._bind()
+            if self._may_bind is not None:
+                self._bind(self._may_bind)
 
-    def _bind(self) -> None:
+    def _bind(self, may_bind: Callable[[], bool]) -> None:
         instrument = getattr(self._public, "__self__", None)
         instrument = getattr(instrument, "_real_instrument", instrument)
         if instrument is None:
-            return  # a proxy, until the application sets its provider
-        consumer = None
-        if type(instrument).__module__ == f"{_SDK}.instrument" and _sdk_version() in BINDABLE_SDK_VERSIONS:
+            return  # a placeholder, until the application sets its provider
+        self._consumer = self._may_bind = None
+        if _is_the_sdks(instrument) and may_bind():
             storages = instrument._measurement_consumer._reader_storages
-            aggregations = _aggregations_of(instrument, storages, self.labels)
+            aggregations = _aggregations_of(instrument, storages.values(), self.labels)
             if None not in aggregations:
                 self._instrument, self._aggregations, self._storages = instrument, aggregations, storages
-                consumer = instrument._measurement_consumer
-        self._consumer = consumer
-        self._forks = _forks
+                self._consumer, self._may_bind = instrument._measurement_consumer, may_bind
 
 
-def _aggregations_of(instrument: Any, storages: Any, labels: Labels) -> list[Any]:
+def _aggregations_of(instrument: object, storages: Iterable[Any], labels: Labels) -> list[Any]:
     """One for each reader and view; None where it cannot be held on to."""
-    matching = sys.modules[f"{_SDK}._view_instrument_match"]
+    matching = sys.modules[f"{_METRICS}._view_instrument_match"]
     key_of = getattr(matching, "_hash_attributes", lambda kept: frozenset(kept.items()))
     found = []
-    for storage in storages.values():
+    for storage in storages:
         for match in storage._instrument_view_instrument_matches.get(instrument, [None]):
             if match is None or getattr(match, "_reset_on_collect", False):
                 return [None]
-            names = getattr(match, "_attribute_keys", match._view._attribute_keys)
-            kept = {name: value for name, value in labels.items() if names is None or name in names}
+            keys = getattr(match, "_attribute_keys", match._view._attribute_keys)
+            kept = {name: value for name, value in labels.items() if keys is None or name in keys}
             found.append(match._attributes_aggregation.get(key_of(kept)))
     return found
 
 
-def _sdk_version() -> str:
-    from opentelemetry.sdk.version import __version__
-
-    return ".".join(__version__.split(".")[:2])
-
-
-def _unbind_all() -> None:
-    """A child process starts its counts afresh, in new aggregations."""
-    global _forks
-    _forks += 1
+@cache
+def binding_works() -> bool:
+    try:
+        return _scratch_exports(may_bind=lambda: True) == _scratch_exports(may_bind=lambda: False)
+    except Exception:
+        return False
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unbind_all)
+def _scratch_exports(may_bind: Callable[[], bool]) -> list[object]:
+    from opentelemetry.sdk.metrics import Counter, Histogram, MeterProvider
+    from opentelemetry.sdk.metrics.export import AggregationTemporality, InMemoryMetricReader
+    from opentelemetry.sdk.metrics.view import View
+    from opentelemetry.sdk.resources import Resource
+
+    sampled = trace.SpanContext(1, 1, is_remote=False, trace_flags=trace.TraceFlags(trace.TraceFlags.SAMPLED))
+    context = trace.set_span_in_context(trace.NonRecordingSpan(sampled), Context())
+    exports: list[object] = []
+    for temporality in (AggregationTemporality.CUMULATIVE, AggregationTemporality.DELTA):
+        reader = InMemoryMetricReader({Counter: temporality, Histogram: temporality})
+        views = [View(instrument_name="sizes", attribute_keys={"kept"})]
+        provider = without_fork_hook(MeterProvider)(
+            [reader], Resource.get_empty(), shutdown_on_exit=False, views=views
+        )
+        meter = provider.get_meter(names.SCOPE)
+        methods = (meter.create_counter("calls").add, meter.create_histogram("sizes").record)
+        scratch = [Series(method, {"kept": 1, "dropped": 2}, may_bind) for method in methods]
+        for values in ((1, 20), (), (300, 4000)):
+            for value in values:
+                for each in scratch:
+                    each.record(value, context, 1, notable=True)
+            data: Any = reader.get_metrics_data()
+            exports += [
+                (getattr(point, "value", None), getattr(point, "bucket_counts", None), bool(point.exemplars))
+                for resource in (data.resource_metrics if data else ())
+                for metric in resource.scope_metrics[0].metrics
+                for point in metric.data.data_points
+            ]
+    return exports
+
+
+@cache
+def without_fork_hook(provider: type) -> Callable[..., Any]:
+    """From 1.46 a provider renews its resource in a forked child, on threads. Ours are not used there."""
+    return type(provider.__name__, (provider,), {"_handle_fork": lambda self: None})
+
+
+def resource_among(providers: Iterable[object]) -> "Resource | None":
+    """That of the first of these that is one of the SDK's providers."""
+    for provider in filter(_is_the_sdks, providers):
+        resource: Resource | None = getattr(getattr(provider, "_sdk_config", provider), "resource", None)
+        if resource is not None:
+            return resource
+    return None
+
+
+def can_flush(provider: object) -> bool:
+    """One that has been shut down would complain."""
+    return hasattr(provider, "force_flush") and getattr(provider, "_shutdown", None) is not True
+
+
+def forget_counts(provider: Any) -> bool:
+    """In a forked child: drop whystop's counts, and leave the application's. False if nothing can be counted.
+
+    That is so where the parent was collecting at the fork: the child's copy of that lock is never released.
+    """
+    # Without these names the counts stay, and each child exports its parent's again.
+    with suppress(AttributeError):
+        for storage in (
+            provider._measurement_consumer._reader_storages.values() if _is_the_sdks(provider) else ()
+        ):
+            if not storage._lock.acquire(blocking=False):
+                return False
+            try:
+                streams = storage._instrument_view_instrument_matches
+                for instrument in [
+                    each for each in streams if each.instrumentation_scope.name == names.SCOPE
+                ]:
+                    del streams[instrument]
+            finally:
+                storage._lock.release()
+    return True
+
+
+def _is_the_sdks(thing: object) -> bool:
+    return any(kind.__module__.startswith("opentelemetry.sdk.") for kind in type(thing).__mro__)

@@ -5,27 +5,20 @@ from typing import Any
 
 from opentelemetry.trace import SpanKind, StatusCode
 
-from whystop.model import Ending, Interruption, Reply, Request, names
-from whystop.model.vocabulary import Api, Outcome, Source
-from whystop.sinks.call import Call
+from whystop.model import Request, names
 from whystop.sinks.labels import shorten
+from whystop.sinks.settled import SettledCall
 
 Attributes = dict[str, Any]
 
-OPERATIONS = {
-    Api.CHAT: "chat",
-    Api.RESPONSES: "chat",
-    Api.MESSAGES: "chat",
-    Api.COMPLETIONS: "text_completion",
-    Api.TRANSFORMERS: "text_completion",
-}
-_TIMEOUTS = (Source.CLIENT_TIMEOUT.value, Source.DEADLINE.value)
+_NO_REASON = "error"
+"""What the conventions put in the place of a finish reason that never came."""
 
 
 @lru_cache(maxsize=256)
 def opening(request: Request, workload: str, export_stops: bool) -> tuple[str, SpanKind, Attributes]:
     """The name, kind and first attributes, which samplers can see. Do not change the result."""
-    operation = OPERATIONS[request.api]
+    operation = request.operation
     attributes = {
         names.OPERATION: operation,
         names.PROVIDER: request.provider,
@@ -43,28 +36,14 @@ def opening(request: Request, workload: str, export_stops: bool) -> tuple[str, S
             for name, value in request.sampling
         },
     }
-    kind = SpanKind.INTERNAL if request.api is Api.TRANSFORMERS else SpanKind.CLIENT
+    kind = SpanKind.INTERNAL if request.in_process else SpanKind.CLIENT
     known = {name: value for name, value in attributes.items() if value is not None}
     return shorten(f"{operation} {request.model}"), kind, known
 
 
-def error_type(lead: Ending, reply: Reply, interruption: Interruption | None) -> str | None:
-    """Set exactly where the span's status is ERROR."""
-    if not lead.suspect or (lead.outcome is not Outcome.FAILED and lead.cancellation_source not in _TIMEOUTS):
-        return None
-    raised = interruption.error_type if interruption else None
-    return reply.error_type or raised or lead.cancellation_source or lead.cause.value
-
-
-def closing(
-    call: Call,
-    reply: Reply,
-    endings: tuple[Ending, ...],
-    lead: Ending,
-    error: str | None,
-    export_stops: bool,
-) -> Attributes:
-    """The attributes that are known at the end. With several choices, they describe `lead`."""
+def closing(call: SettledCall, export_stops: bool) -> Attributes:
+    """The attributes that are known at the end. With several choices, they describe the lead."""
+    reply, endings, lead = call.reply, call.endings, call.lead
     # `_value_` is the documented attribute behind `value`, and several times as fast.
     attributes: Attributes = {
         names.OUTCOME: lead.outcome._value_,
@@ -75,19 +54,22 @@ def closing(
         names.RETRIES: call.retries,
     }
     summary, generation = lead.summary, reply.generations[0]
-    reasons: tuple[str, ...] = (lead.finish_reason,) if lead.finish_reason else ()
+    reasons: tuple[str, ...] = (lead.finish_reason or _NO_REASON,)
     if len(endings) > 1:
         generation = reply.generations[endings.index(lead)]
-        reasons = tuple(ending.finish_reason for ending in endings if ending.finish_reason)
+        reasons = tuple(ending.finish_reason or _NO_REASON for ending in endings)
         summary = summary or next((ending.summary for ending in endings if ending.summary), None)
         attributes[names.CAUSES] = ",".join(ending.cause.value for ending in endings)
         attributes[names.SUSPECT] = any(ending.suspect for ending in endings)
     for name, value in (
         (names.RESPONSE_ID, reply.id),
         (names.RESPONSE_MODEL, reply.model),
-        (names.RESPONSE_FINISH_REASONS, reasons or None),
+        (names.RESPONSE_FINISH_REASONS, reasons),
         (names.INPUT_TOKENS, reply.input_tokens),
         (names.OUTPUT_TOKENS, reply.output_tokens),
+        (names.CACHED_TOKENS, reply.cached_tokens),
+        (names.CACHE_WRITTEN_TOKENS, reply.cache_written_tokens),
+        (names.REASONING_TOKENS, reply.reasoning_tokens),
         (names.STOP_HIT, lead.stop_hit),
         (names.STOP_SEQUENCE, lead.stop_sequence),
         (names.STOP_CRITERION, generation.criterion),
@@ -97,12 +79,19 @@ def closing(
         (names.TOKEN_ESTIMATED, lead.tokens_estimated or None),
         (names.CANCELLATION_SOURCE, lead.cancellation_source),
         (names.CALLER, call.caller),
-        (names.ERROR_TYPE, error),
+        (names.ERROR_TYPE, call.error_type),
     ):
         if value is not None:
             attributes[name] = value
+    if (error := call.interruption or reply.error) is not None and lead.suspect:
+        said = {
+            names.HTTP_STATUS: error.status,
+            names.ERROR_CODE: error.code,
+            names.ERROR_PARAMETER: error.parameter,
+        }
+        attributes.update({name: value for name, value in said.items() if value is not None})
     if call.request is not call.started_as:
-        attributes.update(opening(call.request, call.workload.name, export_stops)[2])
+        attributes.update(opening(call.request, call.workload, export_stops)[2])
     if call.first_chunk_ns is not None:
         attributes[names.RESPONSE_FIRST_CHUNK] = (call.first_chunk_ns - call.start_ns) / 1e9
     if summary is not None:
@@ -112,18 +101,23 @@ def closing(
     return attributes
 
 
-def site_attributes(call: Call) -> Attributes:
+def site_attributes(call: SettledCall) -> Attributes:
     site = call.site
     if site is None:
         return {}
     return {names.CODE_PATH: site.path, names.CODE_LINE: site.line, names.CODE_FUNCTION: site.function}
 
 
-def end(call: Call, attributes: Attributes, end_ns: int) -> None:
+def end(export_stops: bool, call: SettledCall) -> None:
     span = call.span
-    span.set_attributes(attributes)
-    if call.request.model != call.started_as.model:
-        span.update_name(opening(call.request, call.workload.name, False)[0])
-    if names.ERROR_TYPE in attributes:
-        span.set_status(StatusCode.ERROR, attributes.get(names.SUMMARY))
-    span.end(end_ns)
+    if not span.is_recording():
+        return
+    try:
+        attributes = closing(call, export_stops)
+        span.set_attributes(attributes)
+        if call.request.model != call.started_as.model:
+            span.update_name(opening(call.request, call.workload, False)[0])
+        if call.error_type is not None:
+            span.set_status(StatusCode.ERROR, attributes.get(names.SUMMARY))
+    finally:
+        span.end(call.end_ns)

@@ -19,7 +19,7 @@ from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
 from tests.support.captured import Captured, eventually
 from tests.support.paths import make_client
-from whystop.runtime import faults, observe
+from whystop.runtime import faults
 
 THREADS = 8
 STREAMS = 1000
@@ -102,7 +102,7 @@ async def concurrent_streams(clients, kinds):
     def opened():
         waiting[0] -= 1
         if not waiting[0]:
-            peak.append(len(observe.unsettled))
+            peak.append(len(calls.unsettled))
             all_open.set()
 
     calls = (in_task(clients[n % len(clients)], kind, opened, all_open) for n, kind in enumerate(kinds))
@@ -151,7 +151,7 @@ def run(url, generations):
                 running.pop().result()
             expected.update(KINDS[kind][1] for kind in threaded + tasks)
             eventually(
-                lambda: (gc.collect(), loop.run_until_complete(asyncio.sleep(0)), not observe.unsettled)[2]
+                lambda: (gc.collect(), loop.run_until_complete(asyncio.sleep(0)), not calls.unsettled)[2]
             )
             captured.log_exporter.clear()
             counted = Counter()

@@ -7,8 +7,8 @@ from collections import deque
 from contextlib import contextmanager
 
 from tests.support import replies
+from tests.support.apis import Api
 from tests.support.scripted import RESET, ScriptedServer, sse, whole
-from whystop.model.vocabulary import Api
 
 APIS = {"/v1/chat/completions": Api.CHAT, "/v1/responses": Api.RESPONSES, "/v1/messages": Api.MESSAGES}
 

@@ -19,7 +19,7 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from tests.support.cancelling import ASK, client_of, drips, sources, stalls, two_chunks_then
 from tests.support.captured import eventually
 from tests.support.scripted import chunk
-from whystop.runtime import observe
+from whystop.runtime import calls
 
 
 @contextlib.contextmanager
@@ -158,7 +158,7 @@ def test_handler_that_polls_for_the_disconnect(captured, bodies):
     with serving(starlette_with(endpoint)) as service:
         with socket.create_connection(("127.0.0.1", service.port)) as connection:
             connection.sendall(b"GET / HTTP/1.1\r\nHost: test\r\n\r\n")
-            eventually(lambda: observe.unsettled)
+            eventually(lambda: calls.unsettled)
         assert sources(captured) == {"caller_disconnect": 1}
 
 

@@ -16,7 +16,7 @@ from tests.support.cancelling import (
     sources,
     stalls,
 )
-from whystop.runtime import observe
+from whystop.runtime import calls
 
 pytestmark = pytest.mark.usefixtures("short_grace")
 
@@ -124,7 +124,7 @@ def call_service(server, method, caller, connected=True, **options):
                 result = await caller(
                     getattr(channel, kind)("/Test/Ask")(b"", **options), service, rpc_server
                 )
-                while observe.unsettled:
+                while calls.unsettled:
                     await asyncio.sleep(0.01)
         finally:
             await rpc_server.stop(None)

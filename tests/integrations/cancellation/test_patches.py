@@ -10,9 +10,10 @@ import wrapt
 import whystop
 from tests.support.captured import Captured
 from tests.support.programs import run_python
-from whystop.integrations import cancellation, patcher
+from whystop.integrations import cancellation, process
+from whystop.runtime import core
 
-PATCHES = (*cancellation.PATCHES, *cancellation.exits.PATCHES)
+PATCHES = [patch for each in (*cancellation.INTEGRATIONS, *process.INTEGRATIONS) for patch in each.patches]
 DOCS = Path(__file__).parents[3] / "docs" / "cancellation.md"
 
 
@@ -23,12 +24,12 @@ def targets():
         try:
             found[patch] = wrapt.resolve_path(import_module(patch.module), patch.name)[2]
         except (ImportError, AttributeError):
-            assert patch.module.startswith(("asyncio.", "uvloop", "uvicorn.")), patch
+            assert patch.optional, patch
     return found
 
 
 def handlers():
-    return [cancellation.exits._get_handler(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    return [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
 
 
 @pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: f"{patch.module}.{patch.name}")
@@ -40,7 +41,6 @@ def test_uninstrument_takes_them_all_away():
     before, before_handlers = targets(), handlers()
     Captured().instrument()
     assert all(target is not before[patch] for patch, target in targets().items())
-    assert handlers()[1] is not before_handlers[1]
     whystop.uninstrument()
     assert all(target is before[patch] for patch, target in targets().items())
     assert handlers() == before_handlers
@@ -50,7 +50,7 @@ def test_one_setting_turns_them_off(monkeypatch):
     monkeypatch.setenv("WHYSTOP_CANCELLATION_HOOKS", "off")
     before = handlers()
     Captured().instrument()
-    assert not set(PATCHES) & set(patcher.applied())
+    assert not set(PATCHES) & set(core.active.patcher.applied)
     assert handlers() == before
 
 

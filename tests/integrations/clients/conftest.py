@@ -1,8 +1,8 @@
 import pytest
 
-from whystop.integrations.clients import deferred
+from whystop.integrations.clients import background_responses
 
 
 @pytest.fixture(autouse=True)
 def _no_response_is_remembered():
-    deferred._known.clear()
+    background_responses._known.clear()

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import create, paths, stream, stream_helper, streaming_response_lines
 from tests.support.replies import script
-from whystop.model.vocabulary import Api
 
 
 @pytest.mark.parametrize(

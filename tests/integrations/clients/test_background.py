@@ -3,11 +3,11 @@
 import pytest
 
 import whystop
+from tests.support.apis import Api
 from tests.support.paths import create, done, entered, make_client, paths, read
 from tests.support.replies import events, response
 from tests.support.scripted import HANG, sse, whole
-from whystop.integrations.clients import deferred
-from whystop.model.vocabulary import Api
+from whystop.integrations.clients import background_responses
 
 PATHS = paths(create, api=Api.RESPONSES)
 QUEUED = whole(response("", "queued", background=True, usage=None))
@@ -111,8 +111,8 @@ def test_its_stream_and_a_poll_count_once_between_them(captured, server, respons
 
 
 def test_only_so_many_are_remembered(captured, server, responses, monkeypatch):
-    monkeypatch.setattr(deferred, "_REMEMBERED", 2)
+    monkeypatch.setattr(background_responses, "_REMEMBERED", 2)
     for name in "abacad":
         server.will_send(whole({**FINAL, "id": name}))
         responses.retrieve(name)
-    assert (captured.counts(), list(deferred._known)) == ({"max_tokens": 4}, ["a", "d"])
+    assert (captured.counts(), list(background_responses._known)) == ({"max_tokens": 4}, ["a", "d"])

@@ -8,11 +8,11 @@ import anthropic
 import openai
 import pytest
 
+from tests.support.apis import Api
 from tests.support.captured import Captured
 from tests.support.paths import PATHS, create, make_client, paths, raw_stream, stream
 from tests.support.replies import body, events, script
 from tests.support.scripted import DROP, HANG, Script, sse, whole
-from whystop.model.vocabulary import Api
 
 
 def described(value):

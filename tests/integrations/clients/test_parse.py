@@ -3,9 +3,9 @@
 import pydantic
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import PATHS, parse
 from tests.support.replies import script
-from whystop.model.vocabulary import Api
 
 FORMAT = {Api.CHAT: "response_format", Api.RESPONSES: "text_format", Api.MESSAGES: "output_format"}
 

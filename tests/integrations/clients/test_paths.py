@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import PATHS
 from tests.support.replies import events, script
 from tests.support.scripted import DROP, sse, whole
-from whystop.model.vocabulary import Api
 
 PROVIDERS = {
     "OpenAI": "openai",

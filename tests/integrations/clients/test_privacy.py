@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import create, paths, stream, streaming_response_lines
 from tests.support.replies import events, script
 from tests.support.scripted import Script, sse, whole
-from whystop.model.vocabulary import Api
 
 MARKER = "Marker7"
 SAID = f"about {MARKER} "

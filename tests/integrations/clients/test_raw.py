@@ -6,6 +6,7 @@ import pickle
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import (
     done,
     entered,
@@ -18,7 +19,6 @@ from tests.support.paths import (
 )
 from tests.support.replies import events, script
 from tests.support.scripted import HANG, Script, chunk, sse
-from whystop.model.vocabulary import Api
 
 LINES = paths(streaming_response_lines, api=Api.CHAT) + paths(streaming_response_lines, api=Api.MESSAGES)
 ASK = {"model": "asked-model", "messages": []}

@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import create, paths, stream
 from tests.support.real_server import MODEL, real_server_url
-from whystop.model.vocabulary import Api
 
 QUESTION = [{"role": "user", "content": "What is the capital of France?"}]
 

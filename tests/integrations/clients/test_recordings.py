@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
+from tests.support.apis import Api
 from tests.support.paths import create, paths, raw, stream, streaming_response_lines
 from tests.support.recordings import FOLDER, recordings
 from tests.support.scripted import Script
-from whystop.model.vocabulary import Api
 
 pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the recordings are not part of the project")
 

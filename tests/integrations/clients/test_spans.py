@@ -7,11 +7,11 @@ from opentelemetry import trace
 from opentelemetry.instrumentation import httpx as httpx_instrumentation
 from opentelemetry.trace import StatusCode
 
+from tests.support.apis import Api
 from tests.support.paths import create, done, entered, paths, raw, stream
 from tests.support.programs import free_port
 from tests.support.replies import events, script
 from tests.support.scripted import DROP, HANG, RESET, Script, sse, whole
-from whystop.model.vocabulary import Api
 
 BOTH = paths(create, stream, api=Api.CHAT) + paths(create, stream, api=Api.MESSAGES)
 STREAMS = paths(stream)

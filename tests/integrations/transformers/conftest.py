@@ -1,19 +1,19 @@
 import pytest
 
-from whystop.sinks import Telemetry
+from whystop.runtime.core import Runtime
 
 
 @pytest.fixture
 def rows(captured, monkeypatch):
     """Gives each row's `Ending` in the latest call, of which a span describes only one."""
     calls = []
-    finish = Telemetry.finish
+    record = Runtime.record
 
-    def keep(self, call, reply, endings, *args, **kwargs):
-        calls.append(endings)
-        return finish(self, call, reply, endings, *args, **kwargs)
+    def keep(self, settled):
+        calls.append(settled.endings)
+        record(self, settled)
 
-    monkeypatch.setattr(Telemetry, "finish", keep)
+    monkeypatch.setattr(Runtime, "record", keep)
     return lambda: calls[-1]
 
 

@@ -10,7 +10,7 @@ from tests.support.models import FRANCE, STORY, gpt2, smollm, t5
 from tests.support.tiny_model import END, PAD, tiny
 from whystop.integrations.transformers.text import match_stop, scan_text
 from whystop.model import Request
-from whystop.model.vocabulary import Api, Finding
+from whystop.model.vocabulary import Finding
 from whystop.runtime import faults
 
 NO_END = 0
@@ -99,7 +99,7 @@ def test_which_stop_ends_in_the_last_token(loaded, text, stops, stop):
     ],
 )
 def test_markers_that_a_model_writes_by_design_are_no_leak(text, leaks):
-    output = scan_text(Request(Api.TRANSFORMERS, "transformers", "any"), text)
+    output = scan_text(Request("transformers", "transformers", "any"), text)
     assert bool(output.control_token) is leaks
 
 

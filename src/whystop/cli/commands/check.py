@@ -8,13 +8,12 @@ from typing import Any
 from whystop.cli import saved
 from whystop.cli.saved import say
 from whystop.cli.terminal import UserError
-from whystop.diagnosis.remedies import REMEDIES
 from whystop.diagnosis.request_findings import findings_of, quoted, request_problems
 from whystop.model import Request
-from whystop.model.vocabulary import Api, Finding
+from whystop.model.vocabulary import Finding
 from whystop.offline import tokens
 from whystop.offline.documents import InputError
-from whystop.offline.requests import Saved, read_body, read_saved, stop_name
+from whystop.offline.requests import Saved, format_of, read_body, read_saved, stop_name
 
 HELP = "Review a request's stops and limit before it is sent."
 
@@ -73,7 +72,7 @@ def execute(arguments: argparse.Namespace) -> int:
             {
                 "name": finding,
                 "details": [problem.describe() for problem in problems if problem.finding is finding],
-                "remedy": REMEDIES[finding],
+                "remedy": finding.remedy,
             }
             for finding in findings_of(problems)
         ],
@@ -94,18 +93,13 @@ def _read(arguments: argparse.Namespace) -> Saved:
         raise UserError(error.naming(saved.name_of(path))) from error
     if arguments.model:
         body["model"] = arguments.model
-    if arguments.stop or arguments.max_tokens is not None:
-        api = read_saved(body).request.api
-        if arguments.stop:
-            body[stop_name(api)] = arguments.stop
-        if arguments.max_tokens is not None:
-            # Each API reads only its own of these.
-            names = (
-                ("max_new_tokens",) if api is Api.TRANSFORMERS else ("max_completion_tokens", "max_tokens")
-            )
-            body |= dict.fromkeys((*names, "max_output_tokens"), arguments.max_tokens)
-        return read_saved(body, arguments.provider, api)
-    return read_saved(body, arguments.provider)
+    sent_in = format_of(body)
+    if arguments.stop:
+        body[stop_name(sent_in)] = arguments.stop
+    if arguments.max_tokens is not None:
+        names = ("max_new_tokens",) if sent_in is None else sent_in.limit_names
+        body |= dict.fromkeys(names, arguments.max_tokens)
+    return read_saved(body, arguments.provider, sent_in)
 
 
 def _tokenizer(arguments: argparse.Namespace, request: Request) -> tuple[tokens.Tokenizer | None, str | None]:
@@ -115,7 +109,7 @@ def _tokenizer(arguments: argparse.Namespace, request: Request) -> tuple[tokens.
         if not request.stops:
             return None, None
         beside = Path(arguments.request or "-").with_name("tokenizer.json")
-        if request.api is Api.TRANSFORMERS and arguments.request not in (None, "-") and beside.is_file():
+        if request.in_process and arguments.request not in (None, "-") and beside.is_file():
             return tokens.by_name(str(beside)), None
         return tokens.for_model(request.model), None
     except tokens.NoTokenizerError as error:

@@ -4,6 +4,7 @@ import argparse
 
 HELP = "Show which libraries whystop can patch, where telemetry will go, and whether it gets there."
 _LONGEST_TIMEOUT = 3600
+_MARKS = {True: ("problem", "bold red"), False: ("ok", "green"), None: ("note", "dim")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +40,7 @@ def execute(arguments: argparse.Namespace) -> int:
         lines = checkup.examine()
     table = Table.grid(padding=(0, 2))
     for line in lines:
-        mark = Text("problem", "bold red") if line.problem else Text("ok", "green")
+        mark = Text(*_MARKS[line.problem])
         table.add_row(mark, line.topic, Text(visible(line.detail), overflow="fold"))
     console().print(table)
     return int(any(line.problem for line in lines))

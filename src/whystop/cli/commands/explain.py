@@ -10,7 +10,7 @@ from whystop.cli.terminal import UserError
 from whystop.diagnosis.request_findings import quoted
 from whystop.model import Ending
 from whystop.offline.documents import InputError
-from whystop.offline.exchange import Exchange, read_exchange
+from whystop.offline.exchange import SavedExchange, read_exchange
 
 HELP = "Say why the generation in a saved request and response ended."
 
@@ -54,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> int:
     return int(any(ending.suspect for ending in endings))
 
 
-def _described(exchange: Exchange, choice: int, ending: Ending) -> dict[str, Any]:
+def _described(exchange: SavedExchange, choice: int, ending: Ending) -> dict[str, Any]:
     findings = []
     for name in ending.findings:
         details, remedy = exchange.account(choice, name, ending.findings)

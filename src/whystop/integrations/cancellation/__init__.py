@@ -1,19 +1,13 @@
 """Works out who cancelled a generation.
 
-The hooks run when a canceller acts, and only take notes. They read private state of asyncio and anyio;
+The patches run when a canceller acts, and only take notes. They read private state of asyncio and anyio;
 where that state is missing, no note is taken and the plainer source is given.
 """
 
-from whystop.integrations.cancellation import anyio_scopes, asgi, asyncio_tasks, exits, grpc_aio, wsgi
-from whystop.integrations.cancellation.explicit import cancel, close_stream
-from whystop.integrations.cancellation.sources import source_of
+from whystop.integrations.cancellation import anyio_scopes, asgi, asyncio_tasks, grpc_aio, wsgi
 
-PATCHES = (
-    *asyncio_tasks.PATCHES,
-    *anyio_scopes.PATCHES,
-    *asgi.PATCHES,
-    *wsgi.PATCHES,
-    *grpc_aio.PATCHES,
+INTEGRATIONS = tuple(
+    integration._replace(setting="cancellation_hooks")
+    for module in (asyncio_tasks, anyio_scopes, asgi, wsgi, grpc_aio)
+    for integration in module.INTEGRATIONS
 )
-
-__all__ = ["PATCHES", "cancel", "close_stream", "exits", "source_of"]

@@ -3,19 +3,30 @@
 import sys
 from collections.abc import Iterator
 from types import FrameType
-from typing import Any
+from typing import Protocol
 
-from whystop.integrations.cancellation import marks
+from whystop.context import marks
+from whystop.context.sources import is_cancellation, source_of
+from whystop.context.tasks import Task, current_task
 from whystop.integrations.cancellation.asyncio_tasks import source_in_group
-from whystop.integrations.cancellation.open_streams import cancelling
-from whystop.integrations.cancellation.sources import is_cancellation, source_of
-from whystop.integrations.patcher import Patch, before
+from whystop.integrations.integration import Integration, Patch, PrivateState, before
 from whystop.model.vocabulary import Source
+from whystop.runtime.open_streams import cancelling
 
 _BACKEND = "anyio._backends._asyncio"
 
 
-def in_cancelled_scope(task: Any) -> bool:
+class _CancelScope(Protocol):
+    cancel_called: bool
+    shield: bool
+    _active: bool
+    _host_task: Task | None
+    _tasks: set[Task]
+    _parent_scope: "_CancelScope | None"
+    _child_scopes: set["_CancelScope"]
+
+
+def in_cancelled_scope(task: Task) -> bool:
     states = getattr(sys.modules.get(_BACKEND), "_task_states", {})
     scope = getattr(states.get(task), "cancel_scope", None)
     while scope is not None and not scope.cancel_called:
@@ -23,14 +34,14 @@ def in_cancelled_scope(task: Any) -> bool:
     return scope is not None
 
 
-def _scope_cancels(scope: Any, *args: Any, **kwargs: Any) -> None:
-    if scope._cancel_called or scope._host_task is None:
+def _scope_cancels(scope: _CancelScope, *args: object, **kwargs: object) -> None:
+    if scope.cancel_called or scope._host_task is None:
         return
     source = _why()
     if source is None:
         return
     in_force = marks.while_true(scope, lambda scope: scope._active)
-    running = marks.current_task()
+    running = current_task()
     for task, barrier in _tasks_within(scope):
         if barrier is not None:  # anyio cancels and shields scopes of its own whenever it connects
             marks.mark(task, source, in_force, held_off=marks.while_true(barrier, _is_barrier))
@@ -58,15 +69,32 @@ def _why() -> str | None:
     return source_of(error) if error is not None and is_cancellation(error) else None
 
 
-def _tasks_within(scope: Any, barrier: Any = None) -> Iterator[tuple[Any, Any]]:
+def _tasks_within(
+    scope: _CancelScope, barrier: _CancelScope | None = None
+) -> Iterator[tuple[Task, _CancelScope | None]]:
     """Each task, and the outermost scope that it must leave before this cancellation is the one it meets."""
     yield from ((task, barrier) for task in scope._tasks)
     for inner in scope._child_scopes:
         yield from _tasks_within(inner, barrier or (inner if _is_barrier(inner) else None))
 
 
-def _is_barrier(scope: Any) -> bool:
-    return bool(scope._active and (scope._shield or scope._cancel_called))
+def _is_barrier(scope: _CancelScope) -> bool:
+    return bool(scope._active and (scope.shield or scope.cancel_called))
 
 
-PATCHES = (Patch(_BACKEND, "CancelScope.cancel", before(_scope_cancels), optional=True),)
+_SOURCES = "the sources `deadline` and `sibling_failed` in anyio's scopes"
+INTEGRATIONS = (
+    Integration(
+        "anyio",
+        "anyio",
+        (Patch(_BACKEND, "CancelScope.cancel", before(_scope_cancels), _SOURCES),),
+        private_state=(
+            PrivateState(lambda _: sys.modules[_BACKEND], ("_task_states",), _SOURCES),
+            PrivateState(
+                lambda _: sys.modules[_BACKEND].CancelScope(),
+                (*_CancelScope.__annotations__, "_timeout"),
+                _SOURCES,
+            ),
+        ),
+    ),
+)

@@ -1,22 +1,25 @@
 """Starlette and FastAPI: sees the messages that pass anyway, and never asks for one."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable
 
 from whystop.context import inbound
-from whystop.integrations.cancellation.sources import source_of
-from whystop.integrations.patcher import Patch
+from whystop.context.sources import source_of
+from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch
+from whystop.model.fields import Members
 from whystop.model.vocabulary import Source
 from whystop.runtime import faults
+
+_Receive = Callable[[], Awaitable[Members]]
+_Send = Callable[[Members], Awaitable[None]]
 
 _DISCONNECTS = ("http.disconnect", "websocket.disconnect")
 _LAST_MESSAGES = ("http.response.body", "http.response.pathsend", "websocket.close")
 
 
-class _Request(inbound.Inbound):
+class _AsgiRequest(inbound.Inbound):
     _answered = False
 
-    def __init__(self, scope: Any, receive: Any, send: Any) -> None:
+    def __init__(self, scope: Members, receive: _Receive, send: _Send) -> None:
         self._headers = scope.get("headers", ())
         self._receive = receive
         self._send = send
@@ -26,14 +29,14 @@ class _Request(inbound.Inbound):
         pairs = self._headers if isinstance(self._headers, (list, tuple)) else ()
         return ((name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in pairs)
 
-    async def receive(self) -> Any:
+    async def receive(self) -> Members:
         message = await self._receive()
         # Servers also send a disconnect after a whole response.
         if message.get("type") in _DISCONNECTS and not self._answered:
             self.disconnected()
         return message
 
-    async def send(self, message: Any) -> None:
+    async def send(self, message: Members) -> None:
         if not message.get("more_body") and message.get("type") in _LAST_MESSAGES:
             self._answered = True
         try:
@@ -52,11 +55,11 @@ class _Request(inbound.Inbound):
             faults.report("cancellation")
 
 
-async def _serve(application: Any, scope: Any, receive: Any, send: Any) -> Any:
+async def _serve(application: Original, scope: Members, receive: _Receive, send: _Send) -> object:
     # A mounted application is inside the request that its parent's router has begun.
     if scope.get("type") == "lifespan" or ("router" in scope and inbound.current.get() is not None):
         return await application(scope, receive, send)
-    request = _Request(scope, receive, send)
+    request = _AsgiRequest(scope, receive, send)
     outer = inbound.current.get()
     inbound.current.set(request)
     try:
@@ -72,8 +75,14 @@ async def _serve(application: Any, scope: Any, receive: Any, send: Any) -> Any:
     return result
 
 
-def _call(wrapped: Any, application: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call(wrapped: Original, application: object, args: Args, kwargs: Kwargs) -> object:
     return _serve(wrapped, *args, **kwargs)
 
 
-PATCHES = (Patch("starlette.applications", "Starlette.__call__", _call, optional=True),)
+INTEGRATIONS = (
+    Integration(
+        "starlette",
+        "starlette",
+        (Patch("starlette.applications", "Starlette.__call__", _call, inbound.LOST),),
+    ),
+)

@@ -1,14 +1,28 @@
 """asyncio's cancellers. Each is wrapped where it acts, so a timeout that does not fire is never seen."""
 
 import sys
-from typing import Any
+from enum import Enum
+from typing import Protocol
 
-from whystop.integrations.cancellation import marks, open_streams
-from whystop.integrations.cancellation.open_streams import cancelling
-from whystop.integrations.cancellation.sources import is_cancellation, source_of
-from whystop.integrations.patcher import Patch, before
+from whystop.context import marks
+from whystop.context.sources import is_cancellation, source_of
+from whystop.context.tasks import EventLoop, Task
+from whystop.integrations.integration import Integration, Patch, PrivateState, before
 from whystop.model.vocabulary import Source
-from whystop.runtime import observe
+from whystop.runtime import calls, open_streams
+from whystop.runtime.open_streams import cancelling
+
+
+class _Timeout(Protocol):
+    _task: Task
+    _state: Enum
+
+
+class _TaskGroup(Protocol):
+    _errors: list[BaseException]
+    _tasks: set[Task]
+    _exiting: bool
+    _parent_task: Task
 
 
 def source_in_group(failure: BaseException | None) -> str | None:
@@ -18,16 +32,16 @@ def source_in_group(failure: BaseException | None) -> str | None:
     return Source.SIBLING_FAILED.value if isinstance(failure, Exception) else source_of(failure)
 
 
-def _timeout_fires(timeout: Any) -> None:
+def _timeout_fires(timeout: _Timeout) -> None:
     in_force = marks.while_true(timeout, _is_expiring)
     cancelling(timeout._task, Source.DEADLINE.value, in_force, whole=False)
 
 
-def _is_expiring(timeout: Any) -> bool:
-    return bool(timeout._state.name == "EXPIRING")
+def _is_expiring(timeout: _Timeout) -> bool:
+    return timeout._state.name == "EXPIRING"
 
 
-def _wait_for_cancels(_: None, future: Any, *args: Any, **kwargs: Any) -> None:
+def _wait_for_cancels(_: None, future: Task, *args: object, **kwargs: object) -> None:
     # `wait_for` also comes here to pass on a cancellation that it has caught.
     error, trace = sys.exc_info()[1:]
     if error is not None and trace and is_cancellation(error) and trace.tb_frame.f_code.co_name == "wait_for":
@@ -36,7 +50,7 @@ def _wait_for_cancels(_: None, future: Any, *args: Any, **kwargs: Any) -> None:
         cancelling(future, Source.DEADLINE.value)
 
 
-def _group_aborts(group: Any) -> None:
+def _group_aborts(group: _TaskGroup) -> None:
     source = source_in_group(group._errors[0] if group._errors else sys.exc_info()[1])
     if source is not None:
         for task in tuple(group._tasks):
@@ -46,28 +60,41 @@ def _group_aborts(group: Any) -> None:
             cancelling(group._parent_task, source, in_force, whole=False)
 
 
-def _interrupted(runner: Any, *args: Any, main_task: Any) -> None:
+def _interrupted(runner: object, *args: object, main_task: Task) -> None:
     cancelling(main_task, Source.SHUTDOWN.value)
 
 
-def _loop_is_torn_down(_: None, loop: Any) -> None:
-    if observe.unsettled:
+def _loop_is_torn_down(_: None, loop: EventLoop) -> None:
+    if calls.unsettled:
         for task in sys.modules["asyncio"].all_tasks(loop):
             marks.mark(task, Source.SHUTDOWN.value, lambda: True)
-        for stream in tuple(open_streams.streams):
+        for stream in open_streams.all_open():
             if stream.loop is not None and stream.loop() is loop:
                 stream.loop_ends()
 
 
-PATCHES = tuple(
-    Patch(module, name, before(note), optional=True)
-    for module, name, note in (
-        ("asyncio.timeouts", "Timeout._on_timeout", _timeout_fires),
-        ("asyncio.tasks", "_cancel_and_wait", _wait_for_cancels),
-        ("asyncio.taskgroups", "TaskGroup._abort", _group_aborts),
-        ("asyncio.runners", "Runner._on_sigint", _interrupted),
-        ("asyncio.runners", "_cancel_all_tasks", _loop_is_torn_down),
-        ("uvloop", "_cancel_all_tasks", _loop_is_torn_down),
-        ("uvicorn._compat", "_cancel_all_tasks", _loop_is_torn_down),
-    )
-)
+_DEADLINES = "the source `deadline`"
+_GROUPS = "the source `sibling_failed`"
+_SHUTDOWN = "the source `shutdown` for tasks"
+_on_teardown = before(_loop_is_torn_down)
+_PATCHES = [
+    Patch("asyncio.tasks", "_cancel_and_wait", before(_wait_for_cancels), _DEADLINES),
+    Patch("asyncio.runners", "_cancel_all_tasks", _on_teardown, _SHUTDOWN),
+    # Each has a copy of asyncio's runner, for the versions of Python that it needs one on.
+    Patch("uvloop", "_cancel_all_tasks", _on_teardown, optional=True),
+    Patch("uvicorn._compat", "_cancel_all_tasks", _on_teardown, optional=True),
+]
+_STATE = [
+    PrivateState(lambda asyncio: asyncio.Task, ("_fut_waiter",), "sources through `gather` and `wait_for`")
+]
+if sys.version_info >= (3, 11):
+    _PATCHES += [
+        Patch("asyncio.timeouts", "Timeout._on_timeout", before(_timeout_fires), _DEADLINES),
+        Patch("asyncio.taskgroups", "TaskGroup._abort", before(_group_aborts), _GROUPS),
+        Patch("asyncio.runners", "Runner._on_sigint", before(_interrupted), _SHUTDOWN),
+    ]
+    _STATE += [
+        PrivateState(lambda asyncio: asyncio.Timeout(None), tuple(_Timeout.__annotations__), _DEADLINES),
+        PrivateState(lambda asyncio: asyncio.TaskGroup(), tuple(_TaskGroup.__annotations__), _GROUPS),
+    ]
+INTEGRATIONS = (Integration("asyncio", "asyncio", tuple(_PATCHES), private_state=tuple(_STATE)),)

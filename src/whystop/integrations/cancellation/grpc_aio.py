@@ -7,14 +7,14 @@ import time
 import weakref
 from collections.abc import Iterable
 from functools import cache, lru_cache, partial
-from typing import Any
+from typing import Any, Protocol
 
-from whystop.context import inbound
-from whystop.integrations.cancellation import marks
+from whystop.context import inbound, marks
+from whystop.context.tasks import Task, current_task
 from whystop.integrations.cancellation.anyio_scopes import in_cancelled_scope
-from whystop.integrations.patcher import Patch, before
+from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch, before
 from whystop.model.vocabulary import Source
-from whystop.runtime import faults, observe
+from whystop.runtime import core, faults
 
 _KINDS = ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
 _CACHED_HANDLERS = 256
@@ -22,16 +22,24 @@ _CACHED_HANDLERS = 256
 _DEADLINE_SLACK_SECONDS = 0.05
 _DEADLINE_SLACK_SHARE = 0.01
 
-_interceptors: "weakref.WeakKeyDictionary[Any, _Interceptor]" = weakref.WeakKeyDictionary()
+_interceptors: "weakref.WeakKeyDictionary[object, _Interceptor]" = weakref.WeakKeyDictionary()
 
 
-class _Call(inbound.Inbound):
+class _ServicerContext(Protocol):
+    def invocation_metadata(self) -> Iterable[tuple[str, str | bytes]] | None: ...
+
+    def done(self) -> bool: ...
+
+    def time_remaining(self) -> float | None: ...
+
+
+class _GrpcRequest(inbound.Inbound):
     _followed = False
 
-    def __init__(self, context: Any, server: "_Interceptor") -> None:
+    def __init__(self, context: _ServicerContext, server: "_Interceptor") -> None:
         self._context = context
         self._server = server
-        self._task = weakref.ref(marks.current_task())  # it holds us, through its context
+        self._task = weakref.ref(current_task())  # it holds us, through its context
         self._began = time.monotonic()
 
     def headers(self) -> Iterable[tuple[str, str]]:
@@ -44,7 +52,7 @@ class _Call(inbound.Inbound):
         self._followed, task = True, self._task()
         if task is None or task.done():
             self.end()
-        elif (running := marks.current_task()) is not None and running.get_loop() is task.get_loop():
+        elif (running := current_task()) is not None and running.get_loop() is task.get_loop():
             task.add_done_callback(self._task_ended)
         else:
             task.get_loop().call_soon_threadsafe(task.add_done_callback, self._task_ended)
@@ -56,11 +64,13 @@ class _Call(inbound.Inbound):
         if hasattr(task, "cancelling"):
             cancelled = task.cancelling() and not marks.marked(task, None)
         else:
-            cancelled = task is marks.current_task() or getattr(task._fut_waiter, "_cancel_requested", False)
+            cancelled = task is current_task() or getattr(
+                getattr(task, "_fut_waiter", None), "_cancel_requested", False
+            )
         if cancelled and not in_cancelled_scope(task):
             self._caller_left()
 
-    def _task_ended(self, task: Any) -> None:
+    def _task_ended(self, task: Task) -> None:
         try:
             if not self._context.done():  # it sent no status
                 self._caller_left()
@@ -86,17 +96,17 @@ class _Interceptor:
         self.stops_at = math.inf
         self._watched = lru_cache(_CACHED_HANDLERS)(self._watch)
 
-    async def intercept_service(self, continuation: Any, details: Any) -> Any:
+    async def intercept_service(self, continuation: Original, details: object) -> object:
         handler = await continuation(details)
         # A server keeps its interceptors, so this one outlives `uninstrument`.
-        if observe.telemetry is None or not isinstance(handler, tuple):
+        if core.active is None or not isinstance(handler, tuple):
             return handler
         try:
             return self._watched(handler)
         except TypeError:  # it holds something unhashable
             return self._watch(handler)
 
-    def _watch(self, handler: Any) -> Any:
+    def _watch(self, handler: Any) -> object:
         try:
             for kind in _KINDS:
                 behaviour = getattr(handler, kind)
@@ -110,15 +120,15 @@ class _Interceptor:
         return handler
 
 
-class _Watched(partial[Any]):
+class _Watched(partial[object]):
     """A `partial`, so that `inspect`, which gRPC asks on every call, finds what kind of function it is."""
 
-    behaviour: Any
+    behaviour: Original
     server: _Interceptor
 
-    def __call__(self, request: Any, context: Any) -> Any:
+    def __call__(self, request: object, context: _ServicerContext) -> object:
         try:
-            inbound.current.set(_Call(context, self.server))  # each call has a task, and so a context
+            inbound.current.set(_GrpcRequest(context, self.server))  # each call has a task, and so a context
         except Exception:
             faults.report("cancellation")
         return self.behaviour(request, context)
@@ -126,10 +136,10 @@ class _Watched(partial[Any]):
 
 @cache
 def _interceptor_class() -> type[_Interceptor]:
-    return type("Interceptor", (_Interceptor, sys.modules["grpc.aio._interceptor"].ServerInterceptor), {})
+    return type("Interceptor", (_Interceptor, sys.modules["grpc.aio"].ServerInterceptor), {})
 
 
-def _build_server(wrapped: Any, server: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _build_server(wrapped: Original, server: object, args: Args, kwargs: Kwargs) -> object:
     try:
         call = inspect.signature(wrapped).bind(*args, **kwargs)
         ours = _interceptors[server] = _interceptor_class()()
@@ -140,12 +150,18 @@ def _build_server(wrapped: Any, server: Any, args: tuple[Any, ...], kwargs: dict
     return wrapped(*args, **kwargs)
 
 
-def _server_stops(server: Any, grace: float | None) -> None:
+def _server_stops(server: object, grace: float | None) -> None:
     if (ours := _interceptors.get(server)) is not None:
         ours.stops_at = min(ours.stops_at, time.monotonic() + (grace or 0))
 
 
-PATCHES = (
-    Patch("grpc.aio._server", "Server.__init__", _build_server, optional=True),
-    Patch("grpc.aio._server", "Server.stop", before(_server_stops), optional=True),
+INTEGRATIONS = (
+    Integration(
+        "grpcio",
+        "grpc.aio",
+        (
+            Patch("grpc.aio._server", "Server.__init__", _build_server, inbound.LOST),
+            Patch("grpc.aio._server", "Server.stop", before(_server_stops), "the source `shutdown`"),
+        ),
+    ),
 )

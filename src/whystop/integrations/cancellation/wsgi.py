@@ -2,10 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Protocol
 
 from whystop.context import inbound
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch
 from whystop.model.vocabulary import Source
 from whystop.runtime import faults
 
@@ -13,9 +13,15 @@ from whystop.runtime import faults
 _LAZY_BODIES = ("ClosingIterator", "generator")
 
 
-class _Request(inbound.Inbound):
-    def __init__(self, environ: dict[str, Any]) -> None:
-        self._environ: dict[str, Any] = environ
+class _LazyBody(Protocol):
+    def __iter__(self) -> Iterator[bytes]: ...
+
+    def close(self) -> None: ...
+
+
+class _WsgiRequest(inbound.Inbound):
+    def __init__(self, environ: dict[str, str]) -> None:
+        self._environ: dict[str, str] = environ
         self._outer = inbound.current.get()
 
     def headers(self) -> Iterable[tuple[str, str]]:
@@ -34,22 +40,22 @@ class _Request(inbound.Inbound):
             faults.report("cancellation")
 
 
-class _Body:
+class _WsgiBody:
     __slots__ = ("_body", "_items", "_request", "_unfinished")
 
-    def __init__(self, body: Any, request: _Request) -> None:
+    def __init__(self, body: _LazyBody, request: _WsgiRequest) -> None:
         self._body = body
         self._items = iter(body)
         self._request = request
         self._unfinished = False
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._body, name)
 
     def __iter__(self) -> Iterator[bytes]:
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> bytes:
         self._unfinished = False
         item = next(self._items)
         self._unfinished = True
@@ -67,8 +73,8 @@ class _Body:
             request.end()
 
 
-def _call(wrapped: Any, application: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    request = _Request(args[0] if args else kwargs.get("environ", {}))
+def _call(wrapped: Original, application: object, args: Args, kwargs: Kwargs) -> object:
+    request = _WsgiRequest(args[0] if args else kwargs.get("environ", {}))
     # The server reads the body on this thread, so the request stays current until the body is closed.
     inbound.current.set(request)
     try:
@@ -77,9 +83,9 @@ def _call(wrapped: Any, application: Any, args: tuple[Any, ...], kwargs: dict[st
         request.end()
         raise
     if type(body).__name__ in _LAZY_BODIES:
-        return _Body(body, request)
+        return _WsgiBody(body, request)
     request.end()
     return body
 
 
-PATCHES = (Patch("flask.app", "Flask.__call__", _call, optional=True),)
+INTEGRATIONS = (Integration("flask", "flask", (Patch("flask.app", "Flask.__call__", _call, inbound.LOST),)),)

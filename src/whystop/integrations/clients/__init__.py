@@ -1,7 +1,5 @@
-"""Hooks on the API clients."""
+"""The vendors' client libraries."""
 
-from whystop.integrations.clients import openai_legacy, stainless, trace_headers
+from whystop.integrations.clients import openai_legacy, stainless
 
-PATCHES = (*stainless.PATCHES, *trace_headers.PATCHES, *openai_legacy.PATCHES)
-
-__all__ = ["PATCHES"]
+INTEGRATIONS = (*stainless.INTEGRATIONS, *openai_legacy.INTEGRATIONS)

@@ -4,6 +4,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
+from whystop.integrations.http_response import HttpResponse
+
 
 class Shape(Enum):
     PARSED = auto()
@@ -19,7 +21,7 @@ _MARKS = {"__stream__": Shape.STREAM, "http_request": Shape.WRAPPED, "iter_raw":
 
 def shape_of(result: object) -> Shape:
     # Not `type`: another instrumentation may have put a proxy around it.
-    kind: Any = result.__class__
+    kind: type = result.__class__
     return _shape_of_class(kind)
 
 
@@ -29,13 +31,7 @@ def _shape_of_class(kind: type) -> Shape:
     return next((shape for mark, shape in _MARKS.items() if hasattr(kind, mark)), Shape.PARSED)
 
 
-def http_response(result: Any, shape: Shape) -> Any:
-    if shape is Shape.STREAM:
-        return result.response
-    return result.http_response if shape is Shape.WRAPPED else result
-
-
-def content_of(response: Any) -> bytes | None:
-    """The body, if the library has read it already."""
-    content = getattr(response, "_content", None)
-    return content if isinstance(content, bytes) else None
+def http_response(result: Any, shape: Shape) -> HttpResponse:
+    wrapped = result.http_response if shape is Shape.WRAPPED else result
+    response: HttpResponse = result.response if shape is Shape.STREAM else wrapped
+    return response

@@ -7,24 +7,25 @@ on clients that were built before the patch too.
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from importlib import import_module
+from types import ModuleType
+from typing import Any, Protocol
 
-from whystop.integrations.clients.bodies import BodyReader, Tap, decompressing
-from whystop.integrations.clients.deferred import Fetch
-from whystop.integrations.clients.exchange import Exchange, Server, wrappers
-from whystop.integrations.clients.results import Shape, content_of, http_response, shape_of
-from whystop.integrations.patcher import Patch
+from whystop import formats
+from whystop.formats import Server
+from whystop.integrations.clients import trace_headers
+from whystop.integrations.clients.api_call import ApiCall, Pending, wrappers
+from whystop.integrations.clients.background_responses import Fetch
+from whystop.integrations.clients.bodies import BodyStandIn, decompressing
+from whystop.integrations.clients.openai_legacy import is_legacy
+from whystop.integrations.clients.results import Shape, http_response, shape_of
+from whystop.integrations.http_response import HttpResponse, content_of
+from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch, PrivateState
 from whystop.integrations.streams import StreamWatch
 from whystop.model.fields import declared
-from whystop.model.vocabulary import Api
-from whystop.runtime import faults, observe
+from whystop.runtime import calls, nesting
+from whystop.runtime.nesting import Layer
 
-_PATHS = {
-    "/chat/completions": Api.CHAT,
-    "/completions": Api.COMPLETIONS,
-    "/responses": Api.RESPONSES,
-    "/v1/messages": Api.MESSAGES,
-}
 _FETCH = re.compile(r"get /responses/[^/]+|post /responses/[^/]+/cancel")
 # By a word in the name of the client's class, or of a base class. The first that fits wins.
 _PROVIDERS = {
@@ -38,31 +39,40 @@ _MOST_SERVERS = 256
 _servers: dict[tuple[type, int], tuple[Server, object]] = {}
 
 
-def _open(client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Exchange | Fetch | None:
+class _Url(Protocol):
+    scheme: str
+    host: str
+    port: int | None
+
+
+class _Client(Protocol):
+    base_url: _Url
+
+
+def _open(client: _Client, args: Args, kwargs: Kwargs) -> Pending | None:
     options = args[1] if len(args) > 1 else kwargs["options"]
+    # A subclass's override of `request` passes the same options on.
+    if not calls.wanted(Layer.CLIENT, id(options)):
+        return None
     settings = options.__dict__
     method, path = settings["method"].lower(), settings["url"].partition("?")[0]
-    api = _PATHS.get(path) if method == "post" else None
-    if api is None:
+    sent_in = formats.at_path(path) if method == "post" else None
+    if sent_in is None:
         is_fetch = _FETCH.fullmatch(f"{method} {path}")
         return Fetch(_server(client), stream=kwargs.get("stream") is True) if is_fetch else None
     body = declared(settings["json_data"])
-    if (extra := settings["extra_json"]) and isinstance(extra, Mapping):
+    if (extra := settings.get("extra_json")) and isinstance(extra, Mapping):
         body = {**body, **extra}
-    outer = observe.current.get()
-    if outer is not None and getattr(observe.unsettled.get(outer), "options_id", None) == id(options):
-        return None  # the same request, already seen in a subclass's override
-    exchange = _Exchange(api, body, _server(client))
-    exchange.options_id, exchange.returned = id(options), False
-    if not exchange.begin():
+    pending = _StainlessCall(sent_in, body, _server(client), path)
+    if not pending.begin(Layer.CLIENT, id(options)):
         return None
-    if callable(parser := settings["post_parser"]):
+    if callable(parser := settings.get("post_parser")):
         # `parse()` raises on a reply that was cut or filtered, or is not the JSON it expects.
-        settings["post_parser"] = partial(_after, exchange.before_parsing, parser)
-    return exchange
+        settings["post_parser"] = partial(pending.after, pending.before_parsing, parser)
+    return pending
 
 
-def _server(client: Any) -> Server:
+def _server(client: _Client) -> Server:
     url = client.base_url
     # By identity, as hashing a URL is as slow as reading it. Holding it keeps its id from being reused.
     key = (client.__class__, id(url))
@@ -77,93 +87,109 @@ def _server(client: Any) -> Server:
     return known[0]
 
 
-def _after(see: Callable[[Any], None], parser: Any, parsed: Any) -> Any:
-    """A `post_parser`, which the library calls with whatever it has parsed, that shows us that first."""
-    try:
-        see(parsed)
-    except Exception:
-        faults.report("read")
-    return parser(parsed) if callable(parser) else parsed
+class _StainlessCall(ApiCall):
+    """Chunks are cheaper to read than bytes. Where we cannot get at them, the bytes give the same ending."""
 
+    returned = False
 
-class _Exchange(Exchange):
-    __slots__ = ("options_id", "returned")
+    def after(self, see: Callable[[object], None], parser: object, parsed: object) -> object:
+        """A `post_parser`, which the library calls with whatever it has parsed, that shows us that first."""
+        try:
+            see(parsed)
+        except Exception:
+            self.call.report_fault()
+        return parser(parsed) if callable(parser) else parsed
 
-    options_id: int
-    returned: bool
-
-    def before_parsing(self, parsed: Any) -> None:
+    def before_parsing(self, parsed: object) -> None:
         if not (self.returned or self.read_in_full or self.reader.request.stream):
             self.read_in_full = True
             self.reader.feed(parsed)
 
-    def _take(self, result: Any) -> Any:
+    def _take(self, result: object) -> object:
         self.returned = True
         shape = shape_of(result)
         if shape is Shape.PARSED or self.read_in_full:
             return super()._take(result)
         response = http_response(result, shape)
-        if shape is not Shape.STREAM and (content := content_of(response)) is not None:
-            body = BodyReader(self.reader.feed, events=self.reader.request.stream)
-            body.take(content)
-            body.end()
-            self.observation.settle()
+        if shape is Shape.STREAM and hasattr(result, "_iterator"):
+            self._follow_chunks(watch := StreamWatch(self.call), result)
+        elif (content := content_of(response)) is not None:
+            self.read_as_bytes().take(content)
+            self.call.settle()
             return result
-        watch = StreamWatch(self.observation)
-        if shape is Shape.STREAM:
-            self._follow_chunks(watch, result)
         else:
-            watch.belongs_to(response)
-        if shape is Shape.WRAPPED:
-            settings = result._options.__dict__
-            settings["post_parser"] = partial(
-                _after, partial(self._follow_chunks, watch), settings["post_parser"]
-            )
+            (watch := StreamWatch(self.call)).belongs_to(response)
+        if shape is Shape.WRAPPED and (options := getattr(result, "_options", None)) is not None:
+            parser = vars(options).get("post_parser")
+            vars(options)["post_parser"] = partial(self.after, partial(self._follow_chunks, watch), parser)
         if hasattr(response, "stream"):  # a test's stand-in may have none
-            Tap(response, partial(self._follow_bytes, watch))
+            BodyStandIn(response, partial(self._follow_bytes, watch))
             watch.follow_close(response)
         return result
 
     def _follow_chunks(self, watch: StreamWatch, stream: Any) -> None:
-        if shape_of(stream) is Shape.STREAM:
+        if shape_of(stream) is Shape.STREAM and hasattr(stream, "_iterator"):
             stream._iterator = watch.follow(stream._iterator, self.reader.feed)
 
-    def _follow_bytes(self, watch: StreamWatch, response: Any, pieces: Any) -> Any:
-        """Chunks are cheaper to read, so bytes are read only where nobody is making chunks of them."""
-        if watch.reading or response is None:
+    def _follow_bytes(self, watch: StreamWatch, response: HttpResponse | None, pieces: object) -> object:
+        if watch.reading or response is None:  # somebody is making chunks of them
             return pieces
         try:
-            body = BodyReader(self.reader.feed, events=self.reader.request.stream)
-            self.before_finish = body.end
+            body = self.read_as_bytes()
 
             def take(piece: bytes) -> None:
                 body.take(piece)
                 if body.done:  # gateways stop reading here, and that is no cancellation
-                    self.observation.settle()
+                    self.call.settle()
 
             pieces = watch.follow(pieces, decompressing(response, take, watch.ended))
             watch.belongs_to(response)
         except Exception:
-            faults.report("read")
+            self.call.report_fault()
         return pieces
 
 
-def _count_retry(wrapped: Any, client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    observation = observe.current.get()
-    if observation is not None:
-        observation.call.retries += 1
+def _count_retry(wrapped: Original, client: object, args: Args, kwargs: Kwargs) -> object:
+    if (call := nesting.current.get()) is not None:
+        call.retries += 1
     return wrapped(*args, **kwargs)
 
 
-def _patches() -> Iterator[Patch]:
-    for library, name in (("openai", "OpenAI"), ("anthropic", "Anthropic")):
-        for prefix, wrapper in zip(("", "Async"), wrappers(_open), strict=True):
-            module, base = f"{library}._base_client", f"{prefix or 'Sync'}APIClient"
-            yield Patch(module, f"{base}.request", wrapper)
-            yield Patch(module, f"{base}._sleep_for_retry", _count_retry, optional=True)
-            yield Patch(module, f"{base}._retry_request", _count_retry, optional=True)
-            # OpenInference and Logfire put their wrapper here, around the method as it was when they came.
-            yield Patch(f"{library}._client", f"{prefix}{name}.request", wrapper, overrides_only=True)
+def _patches(library: str, client: str) -> Iterator[Patch]:
+    for prefix, wrapper in zip(("", "Async"), wrappers(_open), strict=True):
+        module, base = f"{library}._base_client", f"{prefix or 'Sync'}APIClient"
+        yield Patch(module, f"{base}.request", wrapper)
+        yield Patch(
+            module, f"{base}._sleep_for_retry", _count_retry, "the count of retries", f"{base}._retry_request"
+        )
+        # OpenInference and Logfire put their wrapper here, around the method as it was when they came.
+        yield Patch(library, f"{prefix}{client}.request", wrapper, overrides_only=True)
 
 
-PATCHES = tuple(_patches())
+def _sample_response(library: ModuleType) -> object:
+    kind = next(kind for kind in library.DefaultHttpxClient.__mro__ if kind.__module__.startswith("httpx"))
+    return import_module(kind.__module__.partition(".")[0]).Response(200)
+
+
+def _sample_stream(client: str, library: ModuleType) -> object:
+    with getattr(library, client)(api_key="unused") as sample:
+        return library.Stream(cast_to=object, response=_sample_response(library), client=sample)
+
+
+def _integration(library: str, client: str, *more: Patch) -> Integration:
+    return Integration(
+        library,
+        library,
+        (*_patches(library, client), *more),
+        generates=True,
+        private_state=(
+            PrivateState(partial(_sample_stream, client), ("_iterator",), "the cheap way to read streams"),
+            PrivateState(_sample_response, ("_get_content_decoder",), "compressed replies that are read raw"),
+        ),
+    )
+
+
+INTEGRATIONS = (
+    _integration("openai", "OpenAI")._replace(applies=lambda openai: not is_legacy(openai)),
+    _integration("anthropic", "Anthropic", *trace_headers.PATCHES),
+)

@@ -1,11 +1,12 @@
-"""Hooks on Transformers.
+"""Transformers.
 
 `generate` gives no finish reason, so `watch` records which stopping criteria fire, and `run` reads that
 record beside the returned rows once the call is over.
 """
 
+from whystop.integrations.integration import Integration
 from whystop.integrations.transformers import batching, criteria, generate, pipelines, streamers
 
-PATCHES = (*generate.PATCHES, *criteria.PATCHES, *batching.PATCHES, *pipelines.PATCHES, *streamers.PATCHES)
-
-__all__ = ["PATCHES"]
+_PATCHES = (*generate.PATCHES, *criteria.PATCHES, *batching.PATCHES, *pipelines.PATCHES, *streamers.PATCHES)
+# Transformers loads its modules lazily, so the one that generates is named.
+INTEGRATIONS = (Integration("transformers", "transformers.generation.utils", _PATCHES, generates=True),)

@@ -13,15 +13,14 @@ from time import time_ns
 from typing import Any
 
 from whystop.integrations.errors import interruption_of
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Args, Kwargs, Original, Patch
 from whystop.integrations.transformers import describe, text
+from whystop.integrations.transformers.foreign import BatchOutput, GenerationConfig, Model
 from whystop.integrations.transformers.rows import Rules
 from whystop.model import Generation, Interruption, Reply
 from whystop.model.vocabulary import Cause, Source
-from whystop.runtime import background, faults, observe
-
-_Args = tuple[Any, ...]
-_Kwargs = dict[str, Any]
+from whystop.runtime import background, calls, faults
+from whystop.runtime.nesting import Layer
 
 _FAILED = Generation(claim=Cause.ERROR, exact=True)
 _LOST = Interruption(Cause.ERROR)
@@ -30,16 +29,16 @@ _LOST = Interruption(Cause.ERROR)
 class _Batch:
     """The requests of one call, by their ids."""
 
-    observation: observe.Observation
+    call: calls.Call
 
-    def __init__(self, model: Any, tokenizer: Any = None) -> None:
+    def __init__(self, model: Model, tokenizer: object = None) -> None:
         self.rules = Rules(describe.request_for(model), text.tokenizer_among(tokenizer))
         self.rows: dict[str, Generation | None] = {}
         self.unfinished = 0
         self._context = describe.context_of(model)
         self._input_tokens = 0
 
-    def add(self, config: Any, state: Any) -> None:
+    def add(self, config: GenerationConfig, state: Any) -> None:
         """`state` is the manager's own record of a request, so it holds the settings in force."""
         copies = [f"{state.request_id}__child#{index}" for index in range(getattr(state, "num_children", 0))]
         self.rows.update(dict.fromkeys((*copies, state.request_id)))
@@ -55,7 +54,7 @@ class _Batch:
             sampling=describe.sampling_of(config, getattr(state, "logit_processor_kwargs", {})),
         )
 
-    def end(self, output: Any) -> None:
+    def end(self, output: BatchOutput) -> None:
         room = None if self._context is None else self._context - len(output.prompt_ids)
         rules = replace(self.rules, context_full=room)
         self.rows[output.request_id] = _FAILED if output.error else rules.unwatched(output.generated_tokens)
@@ -81,29 +80,29 @@ def _place(request_id: str) -> tuple[int, str]:
 
 _batch: ContextVar[_Batch | None] = ContextVar("whystop.generate_batch", default=None)
 _on_state: ContextVar[Callable[[Any], None] | None] = ContextVar("whystop.add_request", default=None)
-_open: "weakref.WeakKeyDictionary[Any, dict[str, _Batch]]" = weakref.WeakKeyDictionary()
+_open: "weakref.WeakKeyDictionary[object, dict[str, _Batch]]" = weakref.WeakKeyDictionary()
 """The directly added requests, by the router that will deliver them."""
 
 
-def _generate_batch(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> Any:
-    observation = None
+def _generate_batch(wrapped: Original, model: Model, args: Args, kwargs: Kwargs) -> object:
+    call = None
     try:
-        if observe.wanted() and len(args[0] if args else kwargs.get("inputs", ())):
+        if calls.wanted(Layer.ENGINE) and len(args[0] if args else kwargs.get("inputs", ())):
             batch = _Batch(model, kwargs.get("tokenizer"))
-            observation = observe.begin(batch.rules.request, batch)
+            call = calls.begin(batch.rules.request, batch, Layer.ENGINE)
     except TypeError:  # no list of prompts, as the library is about to say
         pass
     except Exception:
         faults.report("transformers")
-    if observation is None:
+    if call is None:
         return wrapped(*args, **kwargs)
     token = _batch.set(batch)
     try:
-        with observation:
+        with call:
             outputs = wrapped(*args, **kwargs)
     except BaseException as error:
-        observation.call.request = batch.rules.request
-        observation.settle(interruption_of(error))
+        call.request = batch.rules.request
+        call.settle(interruption_of(error))
         raise
     finally:
         _batch.reset(token)
@@ -112,13 +111,13 @@ def _generate_batch(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> A
             batch.end(output)
     except Exception:
         faults.report("transformers")
-    observation.call.request = batch.rules.request
+    call.request = batch.rules.request
     # When its thread dies, `generate_batch` returns without the requests that were left.
-    observation.settle(_LOST if batch.unfinished or not batch.rows else None)
+    call.settle(_LOST if batch.unfinished or not batch.rows else None)
     return outputs
 
 
-def _add_request(wrapped: Any, manager: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _add_request(wrapped: Original, manager: Any, args: Args, kwargs: Kwargs) -> object:
     # A request may end before `add_request` has returned its id, so it is noted as its state is built.
     opened: list[str] = []
     token = _on_state.set(partial(_note_request, manager, opened))
@@ -132,7 +131,7 @@ def _add_request(wrapped: Any, manager: Any, args: _Args, kwargs: _Kwargs) -> An
         _on_state.reset(token)
 
 
-def _build_state(wrapped: Any, state: Any, args: _Args, kwargs: _Kwargs) -> None:
+def _build_state(wrapped: Original, state: Any, args: Args, kwargs: Kwargs) -> None:
     wrapped(*args, **kwargs)
     note = _on_state.get()
     if note is not None:
@@ -148,14 +147,14 @@ def _note_request(manager: Any, opened: list[str], state: Any) -> None:
         batch.add(manager.generation_config, state)
         return
     router = getattr(manager, "output_router", None)
-    if router is None or not observe.wanted():
+    if router is None or not calls.wanted(Layer.ENGINE):
         return
     batch = _Batch(manager.model)
     batch.add(manager.generation_config, state)
-    observation = observe.begin(batch.rules.request, batch)
-    if observation is None:
+    call = calls.begin(batch.rules.request, batch, Layer.ENGINE)
+    if call is None:
         return
-    batch.observation = observation
+    batch.call = call
     fresh: dict[str, _Batch] = {}
     requests = _open.setdefault(router, fresh)
     if requests is fresh:
@@ -165,7 +164,7 @@ def _note_request(manager: Any, opened: list[str], state: Any) -> None:
     opened.append(state.request_id)
 
 
-def _deliver(wrapped: Any, router: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _deliver(wrapped: Original, router: object, args: Args, kwargs: Kwargs) -> object:
     try:
         if requests := _open.get(router):
             (given,) = (*args, *kwargs.values())
@@ -175,12 +174,12 @@ def _deliver(wrapped: Any, router: Any, args: _Args, kwargs: _Kwargs) -> Any:
     return wrapped(*args, **kwargs)
 
 
-def _note_outputs(router: Any, requests: dict[str, _Batch], outputs: Iterable[Any]) -> None:
+def _note_outputs(router: object, requests: dict[str, _Batch], outputs: Iterable[BatchOutput]) -> None:
     for output in outputs:
         batch = requests.get(output.request_id)
         if batch is None or batch.rows[output.request_id] is not None:
             continue
-        call = batch.observation.call
+        call = batch.call
         if call.request.stream and call.first_chunk_ns is None and output.generated_tokens:
             call.first_chunk_ns = time_ns()
         if output.is_finished():
@@ -189,28 +188,28 @@ def _note_outputs(router: Any, requests: dict[str, _Batch], outputs: Iterable[An
                 _settle(router, output.request_id, None)
 
 
-def _cancel_request(wrapped: Any, manager: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _cancel_request(wrapped: Original, manager: Any, args: Args, kwargs: Kwargs) -> object:
     if hasattr(manager, "output_router"):
         closed = Interruption(Cause.CANCELLED, Source.CONSUMER_CLOSED.value)
         _settle(manager.output_router, args[0] if args else kwargs.get("request_id"), closed)
     return wrapped(*args, **kwargs)
 
 
-def _settle(router: Any, request_id: Any, interruption: Interruption | None) -> None:
+def _settle(router: object, request_id: object, interruption: Interruption | None) -> None:
     try:
         requests = _open.get(router, {})
-        batch = requests.get(request_id)
+        batch = requests.get(str(request_id))
         if batch is not None:
             for each in batch.rows:
                 requests.pop(each, None)
-            batch.observation.settle(interruption)
+            batch.call.settle(interruption)
     except Exception:
         faults.report("transformers")
 
 
 def _abandon(requests: dict[str, _Batch]) -> None:
     for batch in requests.values():
-        batch.observation.settle(Interruption(Cause.CANCELLED, Source.ABANDONED.value))
+        batch.call.settle(Interruption(Cause.CANCELLED, Source.ABANDONED.value))
 
 
 _API = partial(Patch, "transformers.generation.continuous_batching.continuous_api", optional=True)

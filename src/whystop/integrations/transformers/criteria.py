@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Args, Kwargs, Original, Patch
 from whystop.model.vocabulary import OUTCOME_OF, PRECEDENCE, Cause, Outcome, Source
 
 _CAUSES = {
@@ -14,7 +14,7 @@ _CAUSES = {
     "EosTokenCriteria": Cause.END_OF_TURN,
 }
 
-_tokenizers: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
+_tokenizers: "WeakKeyDictionary[object, object]" = WeakKeyDictionary()
 
 
 class Meaning(NamedTuple):
@@ -24,7 +24,7 @@ class Meaning(NamedTuple):
     """Of a criterion that is not the library's own."""
 
 
-def built_in_cause(criterion: Any) -> Cause | None:
+def built_in_cause(criterion: object) -> Cause | None:
     for kind in type(criterion).__mro__:
         if kind.__name__ in _CAUSES and kind.__module__.startswith("transformers."):
             return _CAUSES[kind.__name__]
@@ -35,12 +35,12 @@ def with_cause(criteria: Iterable[Any], cause: Cause) -> list[Any]:
     return [criterion for criterion in criteria if built_in_cause(criterion) is cause]
 
 
-def show_in_tokens(criteria: Iterable[Any]) -> bool:
+def show_in_tokens(criteria: Iterable[object]) -> bool:
     """Whether a row's tokens alone tell which of these ended it."""
     return {built_in_cause(criterion) for criterion in criteria} <= {Cause.END_OF_TURN, Cause.MAX_TOKENS}
 
 
-def meaning_of(criterion: Any) -> Meaning:
+def meaning_of(criterion: object) -> Meaning:
     name = _name_of(criterion)
     declared = getattr(criterion, "whystop_cause", None)
     if isinstance(declared, Cause):
@@ -66,18 +66,18 @@ def from_serve(thing: object) -> bool:
     return str(getattr(thing, "__module__", "")).startswith("transformers.cli.serving")
 
 
-def _name_of(criterion: Any) -> str:
+def _name_of(criterion: object) -> str:
     function = getattr(criterion, "func", criterion)  # inside a partial
     name = getattr(function, "__name__", None)
     return name if isinstance(name, str) else type(criterion).__name__
 
 
-def tokenizer_of(criterion: Any) -> Any:
+def tokenizer_of(criterion: object) -> object:
     """The one that a `StopStringCriteria` was built with."""
     return _tokenizers.get(criterion) if type(criterion).__hash__ is not None else None
 
 
-def _keep_tokenizer(wrapped: Any, criterion: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+def _keep_tokenizer(wrapped: Original, criterion: object, args: Args, kwargs: Kwargs) -> None:
     """The criterion drops its tokenizer, without which nothing tells which of its stops matched."""
     wrapped(*args, **kwargs)
     try:
@@ -87,5 +87,10 @@ def _keep_tokenizer(wrapped: Any, criterion: Any, args: tuple[Any, ...], kwargs:
 
 
 PATCHES = (
-    Patch("transformers.generation.stopping_criteria", "StopStringCriteria.__init__", _keep_tokenizer),
+    Patch(
+        "transformers.generation.stopping_criteria",
+        "StopStringCriteria.__init__",
+        _keep_tokenizer,
+        "which stop matched",
+    ),
 )

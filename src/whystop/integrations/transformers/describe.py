@@ -6,9 +6,10 @@ from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
 
+from whystop.integrations.transformers.foreign import GenerationConfig, Model, Tensor
 from whystop.model import Request
 from whystop.model.fields import is_number
-from whystop.model.vocabulary import Api
+from whystop.model.request import of_transformers
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _HUB_CACHE = re.compile(r"models--(.+)")
@@ -20,17 +21,17 @@ _NAMELESS = re.compile(
 )
 
 
-def writes_text(model: Any) -> bool:
+def writes_text(model: Model) -> bool:
     """False for a model of speech, music or pictures, whose rows are no replies."""
     modalities = getattr(model, "output_modalities", None)
     return not isinstance(modalities, (str, tuple, list)) or "text" in modalities
 
 
-def request_for(model: Any, stream: bool = False) -> Request:
+def request_for(model: Model, stream: bool = False) -> Request:
     """What is known before the configuration in force is."""
     path = getattr(getattr(model, "config", None), "name_or_path", None)
     name = model_name(str(path or "")) or type(model).__name__
-    return Request(Api.TRANSFORMERS, "transformers", name, stream=stream)
+    return of_transformers(name)._replace(stream=stream)
 
 
 @lru_cache(maxsize=64)
@@ -50,14 +51,16 @@ def model_name(name_or_path: str) -> str | None:
     return None
 
 
-def context_of(model: Any) -> int | None:
+def context_of(model: Model) -> int | None:
     """How many tokens the model can attend to, where its configuration says."""
     config = getattr(model, "config", None)
     context = getattr(getattr(config, "text_config", None) or config, "max_position_embeddings", None)
     return context if isinstance(context, int) and context > 0 else None
 
 
-def sampling_of(config: Any, overrides: dict[str, Any] | None = None) -> tuple[tuple[str, float], ...]:
+def sampling_of(
+    config: GenerationConfig, overrides: dict[str, Any] | None = None
+) -> tuple[tuple[str, float], ...]:
     """Empty without `do_sample`, since these settings then have no effect."""
     names = ("temperature", "top_p", "top_k") if config.do_sample else ()
     values = ((name, (overrides or {}).get(name, getattr(config, name, None))) for name in names)
@@ -77,7 +80,7 @@ def token_ids(value: Any) -> frozenset[int]:
     return frozenset((int(value),) if isinstance(value, (int, float)) and value >= 0 else ())
 
 
-def input_tokens(inputs: Any, mask: Any) -> int:
+def input_tokens(inputs: Tensor, mask: Tensor) -> int:
     """The prompts' tokens without their padding. `inputs` are ids or embeddings."""
     if getattr(mask, "ndim", None) == 2:
         return int(mask.count_nonzero())

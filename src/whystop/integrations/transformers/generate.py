@@ -3,67 +3,64 @@
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
 
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Args, Kwargs, Original, Patch
 from whystop.integrations.transformers import streamers
 from whystop.integrations.transformers.describe import writes_text
-from whystop.integrations.transformers.run import Run
+from whystop.integrations.transformers.foreign import Model
+from whystop.integrations.transformers.run import GenerateCall
 from whystop.integrations.transformers.watch import Decoding
-from whystop.runtime import faults, observe
-
-_Args = tuple[Any, ...]
-_Kwargs = dict[str, Any]
+from whystop.runtime import calls, faults
+from whystop.runtime.nesting import Layer
 
 _IGNORED = object()
 _running: ContextVar[object] = ContextVar("whystop.generate", default=None)
-"""The innermost `Run`, or `_IGNORED` inside a call that is no generation."""
+"""The innermost `GenerateCall`, or `_IGNORED` inside a call that is no generation."""
 
 
-def _generate(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _generate(wrapped: Original, model: Model, args: Args, kwargs: Kwargs) -> object:
     call = partial(wrapped, *args, **kwargs)
     outer = _running.get()
-    if isinstance(outer, Run) and outer.hands_over(kwargs):
+    if isinstance(outer, GenerateCall) and outer.hands_over(kwargs):
         return call()
-    if outer is not None and not (isinstance(outer, Run) and outer.may_nest()):
-        return _inside(_IGNORED, call)  # a draft, or token healing
+    if outer is _IGNORED:
+        return call()
     implementation = kwargs.get("cache_implementation")
     if isinstance(implementation, str) and implementation == "paged":  # it becomes `generate_batch`
         return call()
     return _observed(model, args, kwargs, call)
 
 
-def _observed(model: Any, args: _Args, kwargs: _Kwargs, call: Callable[[], Any]) -> Any:
+def _observed(model: Model, args: Args, kwargs: Kwargs, generate: Callable[[], object]) -> object:
     run = _start(model, args, kwargs)
     if run is None:
-        return _inside(_IGNORED, call)
-    with streamers.origin_of(run.streamer) as site:
-        observation = observe.begin(run.request, run)
-        if observation is None:
-            return _inside(_IGNORED, call)
-        run.call = observation.call
-        run.call.site = run.call.site or site
+        return _inside(_IGNORED, generate)
+    with streamers.made_under(run.streamer) as site:
+        call = calls.begin(run.request, run, Layer.ENGINE)
+        if call is None:
+            return _inside(_IGNORED, generate)
+        run.call, call.site = call, call.site or site
         try:
-            with observation:
-                result = _inside(run, call)
+            with call:
+                result = _inside(run, generate)
         except BaseException as error:
-            observation.settle(run.interruption(error))
+            call.settle(run.interruption(error))
             raise
         run.read(result)
-        observation.settle()
+        call.settle()
         return result
 
 
-def _start(model: Any, args: _Args, kwargs: _Kwargs) -> Run | None:
+def _start(model: Model, args: Args, kwargs: Kwargs) -> GenerateCall | None:
     try:
-        if observe.wanted() and writes_text(model):
-            return Run(model, args, kwargs)
+        if calls.wanted(Layer.ENGINE) and writes_text(model):
+            return GenerateCall(model, args, kwargs)
     except Exception:
         faults.report("transformers")
     return None
 
 
-def _inside(run: object, call: Callable[[], Any]) -> Any:
+def _inside(run: object, call: Callable[[], object]) -> object:
     token = _running.set(run)
     try:
         return call()
@@ -71,13 +68,13 @@ def _inside(run: object, call: Callable[[], Any]) -> Any:
         _running.reset(token)
 
 
-def _run_of(model: Any) -> Run | None:
+def _run_of(model: Model) -> GenerateCall | None:
     """A run that has yet to decode on this model. A logits processor may use another one meanwhile."""
     run = _running.get()
-    return run if isinstance(run, Run) and run.model is model and run.decoding is None else None
+    return run if isinstance(run, GenerateCall) and run.model is model and run.decoding is None else None
 
 
-def _prepare_length(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _prepare_length(wrapped: Original, model: Model, args: Args, kwargs: Kwargs) -> object:
     run = _run_of(model)
     asked = getattr(kwargs.get("generation_config"), "max_length", None)
     config = wrapped(*args, **kwargs)
@@ -90,7 +87,7 @@ def _prepare_length(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> A
     return config
 
 
-def _get_criteria(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _get_criteria(wrapped: Original, model: Model, args: Args, kwargs: Kwargs) -> object:
     """For decoding loops of the application's or the model's own, which `_decode` does not see."""
     criteria = wrapped(*args, **kwargs)
     run = _run_of(model)
@@ -102,7 +99,7 @@ def _get_criteria(wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> Any
     return criteria
 
 
-def _decode(decoding: Decoding, wrapped: Any, model: Any, args: _Args, kwargs: _Kwargs) -> Any:
+def _decode(decoding: Decoding, wrapped: Original, model: Model, args: Args, kwargs: Kwargs) -> object:
     if _running.get() is None:  # a model whose own `generate` goes straight to the loop
         known = {name: kwargs.get(name) for name in ("streamer", "tokenizer")}
         return _observed(model, (), known, partial(_decode, decoding, wrapped, model, args, kwargs))
@@ -121,9 +118,15 @@ def _decode(decoding: Decoding, wrapped: Any, model: Any, args: _Args, kwargs: _
 _MIXIN = partial(Patch, "transformers.generation.utils")
 PATCHES = (
     _MIXIN("GenerationMixin.generate", _generate),
-    _MIXIN("GenerationMixin._prepare_generated_length", _prepare_length),
-    _MIXIN("GenerationMixin._get_stopping_criteria", _get_criteria),
-    _MIXIN("GenerationMixin._sample", partial(_decode, Decoding.ROWS)),
-    _MIXIN("GenerationMixin._beam_search", partial(_decode, Decoding.CANDIDATES)),
-    _MIXIN("GenerationMixin._assisted_decoding", partial(_decode, Decoding.ASSISTED)),
+    _MIXIN("GenerationMixin._prepare_generated_length", _prepare_length, "whether a limit was implicit"),
+    _MIXIN("GenerationMixin._get_stopping_criteria", _get_criteria, "causes in custom decoding loops"),
+    _MIXIN("GenerationMixin._sample", partial(_decode, Decoding.ROWS), "the time to the first token"),
+    _MIXIN(
+        "GenerationMixin._beam_search", partial(_decode, Decoding.CANDIDATES), "the time to the first token"
+    ),
+    _MIXIN(
+        "GenerationMixin._assisted_decoding",
+        partial(_decode, Decoding.ASSISTED),
+        "exact causes with an assistant",
+    ),
 )

@@ -4,15 +4,15 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Args, Kwargs, Original, Patch
 from whystop.runtime import faults
 
 _STOPS_KEPT = 32
 
 
 class Running(NamedTuple):
-    model: Any
-    tokenizer: Any
+    model: object
+    tokenizer: object
     default_limit: int | None
     """The pipeline's own `max_new_tokens`, where the application set none."""
     stop_as_tokens: str | None
@@ -20,10 +20,10 @@ class Running(NamedTuple):
 
 
 _running: ContextVar[Running | None] = ContextVar("whystop.pipeline", default=None)
-_stops_by_tokens: "WeakKeyDictionary[Any, dict[tuple[int, ...], str]]" = WeakKeyDictionary()
+_stops_by_tokens: "WeakKeyDictionary[object, dict[tuple[int, ...], str]]" = WeakKeyDictionary()
 
 
-def running(model: Any) -> Running | None:
+def running(model: object) -> Running | None:
     """The pipeline that is calling this model, or a part of it."""
     pipeline = _running.get()
     if pipeline is None or not hasattr(pipeline.model, "modules"):
@@ -31,7 +31,7 @@ def running(model: Any) -> Running | None:
     return pipeline if any(part is model for part in pipeline.model.modules()) else None
 
 
-def _forward(wrapped: Any, pipeline: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _forward(wrapped: Original, pipeline: object, args: Args, kwargs: Kwargs) -> object:
     known = None
     try:
         if getattr(pipeline, "_pipeline_calls_generate", True):
@@ -45,7 +45,7 @@ def _forward(wrapped: Any, pipeline: Any, args: tuple[Any, ...], kwargs: dict[st
         _running.reset(token)
 
 
-def _describe(pipeline: Any, kwargs: dict[str, Any]) -> Running:
+def _describe(pipeline: Any, kwargs: Kwargs) -> Running:
     given = {**getattr(pipeline, "_generate_kwargs", {}), **kwargs, **(kwargs.get("generate_kwargs") or {})}
     configs = (given.get("generation_config"), getattr(pipeline.model, "generation_config", None))
     limits = (given.get("max_new_tokens"), *(getattr(config, "max_new_tokens", None) for config in configs))
@@ -56,7 +56,7 @@ def _describe(pipeline: Any, kwargs: dict[str, Any]) -> Running:
     return Running(pipeline.model, pipeline.tokenizer, default, stop)
 
 
-def _note_stop(wrapped: Any, pipeline: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _note_stop(wrapped: Original, pipeline: object, args: Args, kwargs: Kwargs) -> object:
     parameters = wrapped(*args, **kwargs)
     try:
         stop, forward = kwargs.get("stop_sequence"), parameters[1]
@@ -71,8 +71,11 @@ def _note_stop(wrapped: Any, pipeline: Any, args: tuple[Any, ...], kwargs: dict[
 
 
 PATCHES = (
-    Patch("transformers.pipelines.base", "Pipeline.forward", _forward),
+    Patch("transformers.pipelines.base", "Pipeline.forward", _forward, "a pipeline's tokenizer and defaults"),
     Patch(
-        "transformers.pipelines.text_generation", "TextGenerationPipeline._sanitize_parameters", _note_stop
+        "transformers.pipelines.text_generation",
+        "TextGenerationPipeline._sanitize_parameters",
+        _note_stop,
+        "the name of a pipeline's stop",
     ),
 )

@@ -1,10 +1,10 @@
 """The facts about one returned row, from its tokens and the criteria that ended it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from whystop.integrations.transformers import criteria, text
 from whystop.integrations.transformers.criteria import Meaning
+from whystop.integrations.transformers.foreign import Tokenizer
 from whystop.model import Generation, Output, Request
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
 from whystop.runtime import faults
@@ -18,7 +18,7 @@ class Rules:
     """What holds for every row of a call. Counts are of generated tokens."""
 
     request: Request
-    tokenizer: Any = None
+    tokenizer: Tokenizer | None = None
     end_tokens: frozenset[int] = frozenset()
     forced_ends: tuple[int, ...] = ()
     """Where the model is made to write an end token, whatever it had left to say."""

@@ -3,7 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from whystop.integrations.errors import interruption_of
+from whystop.integrations.integration import Args, Kwargs
 from whystop.integrations.transformers import criteria, describe, pipelines, text
+from whystop.integrations.transformers.foreign import GenerationConfig, Model, Tensor
 from whystop.integrations.transformers.rows import Rules
 from whystop.integrations.transformers.streamers import Relay
 from whystop.integrations.transformers.watch import Decoding, Watch, is_plain_list
@@ -12,19 +14,19 @@ from whystop.model.vocabulary import Cause, Source
 from whystop.runtime import faults
 
 if TYPE_CHECKING:
-    from whystop.sinks import Call
+    from whystop.runtime.calls import Call
 
 _STREAMER_POSITION = 7
 # What looking up a position past the last one raises, on a CPU and on a GPU.
 _OUT_OF_RANGE = ("IndexError", "RuntimeError", "AcceleratorError")
 
 
-class Run:
+class GenerateCall:
     """Lengths count the prompt's ids, as `max_length` does."""
 
     call: "Call"
 
-    def __init__(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(self, model: Model, args: Args, kwargs: Kwargs) -> None:
         self.model = model
         self.streamer = args[_STREAMER_POSITION] if len(args) > _STREAMER_POSITION else kwargs.get("streamer")
         self.request = describe.request_for(model, stream=self.streamer is not None)
@@ -43,7 +45,7 @@ class Run:
         self._reply: Reply | None = None
         self._note_inputs(args[0] if args else kwargs.get("inputs"), kwargs)
 
-    def _note_inputs(self, inputs: Any, kwargs: dict[str, Any]) -> None:
+    def _note_inputs(self, inputs: Tensor, kwargs: Kwargs) -> None:
         embeddings = kwargs.get("inputs_embeds")
         main = kwargs.get(str(getattr(self.model, "main_input_name", None)))
         given = (embeddings, inputs, main, kwargs.get("input_ids"))
@@ -55,15 +57,11 @@ class Run:
         # Embeddings fill the context, though they are no part of the rows.
         self._embedded = 0 if embeddings is None or self._two_stacks else embeddings.shape[1]
 
-    def hands_over(self, kwargs: dict[str, Any]) -> bool:
+    def hands_over(self, kwargs: Kwargs) -> bool:
         """Whether a nested `generate` is this same call, passed on by way of `custom_generate`."""
         return self._watch is None and (self._from_repository or kwargs.get("custom_generate") is not None)
 
-    def may_nest(self) -> bool:
-        """Whether a nested `generate` is the application's own, as from a criterion that asks a judge."""
-        return self.decoding in (Decoding.ROWS, Decoding.CANDIDATES)
-
-    def configure(self, config: Any, prompt_length: int, defaulted: bool = False) -> None:
+    def configure(self, config: GenerationConfig, prompt_length: int, defaulted: bool = False) -> None:
         """`defaulted` says that `max_length` came from the library's default."""
         self._config, self._prompt_length = config, prompt_length
         if config.max_new_tokens is None:
@@ -91,9 +89,12 @@ class Run:
         self._criteria = self._watch.over(given)
         return self._criteria
 
-    def decode(self, decoding: Decoding, input_ids: Any, kwargs: dict[str, Any]) -> dict[str, Any]:
+    def decode(self, decoding: Decoding, input_ids: Tensor, kwargs: Kwargs) -> Kwargs:
         """One of the library's loops is about to run. Gives the arguments to replace."""
         self.decoding = decoding
+        if decoding is not Decoding.ASSISTED:
+            # Until now a nested `generate` was a draft, or token healing. Now it is a criterion's own.
+            self.call.subject = id(self)
         config = kwargs.get("generation_config")
         if config is None or "stopping_criteria" not in kwargs:
             return {}
@@ -144,7 +145,7 @@ class Run:
         context = describe.context_of(self.model)
         return None if context is None else context - max(self._prompt_length, self._embedded)
 
-    def read(self, result: Any) -> None:
+    def read(self, result: object) -> None:
         """Never raises. The innermost result counts, since a model may reshape it on the way out."""
         if self._reply is not None:
             return
@@ -160,7 +161,7 @@ class Run:
             output_tokens=sum(counts) if counts else None,
         )
 
-    def _rows(self, sequences: Any) -> tuple[Generation, ...]:
+    def _rows(self, sequences: Tensor) -> tuple[Generation, ...]:
         watch = self._watch
         if watch is None or getattr(sequences, "ndim", None) != 2:
             return ()

@@ -14,14 +14,14 @@ from opentelemetry import context as otel_context
 from opentelemetry import trace
 
 from whystop.context import callsite, workloads
-from whystop.integrations.patcher import Patch
+from whystop.integrations.integration import Args, Kwargs, Original, Patch
 from whystop.runtime import faults
 
 if TYPE_CHECKING:
-    from whystop.sinks import Call
+    from whystop.runtime.calls import Call
 
 
-class _Origin(NamedTuple):
+class _Maker(NamedTuple):
     thread: threading.Thread
     context: otel_context.Context
     workload: workloads.Workload
@@ -29,13 +29,13 @@ class _Origin(NamedTuple):
 
 
 # Kept beside the streamers, not on them, so that they copy and pickle as before.
-_origins: "WeakKeyDictionary[Any, _Origin]" = WeakKeyDictionary()
+_makers: "WeakKeyDictionary[object, _Maker]" = WeakKeyDictionary()
 
 
-def _note_origin(wrapped: Any, streamer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _note_maker(wrapped: Original, streamer: object, args: Args, kwargs: Kwargs) -> object:
     try:
         if type(streamer).__hash__ is not None:
-            _origins[streamer] = _Origin(
+            _makers[streamer] = _Maker(
                 threading.current_thread(),
                 otel_context.get_current(),
                 workloads.current.get(),
@@ -47,21 +47,21 @@ def _note_origin(wrapped: Any, streamer: Any, args: tuple[Any, ...], kwargs: dic
 
 
 @contextmanager
-def origin_of(streamer: object) -> Iterator[callsite.CallSite | None]:
+def made_under(streamer: object) -> Iterator[callsite.CallSite | None]:
     """Lends this thread what it has not got of its own, and gives the line that made the streamer."""
     try:
-        origin = _origins.pop(streamer, None)
+        maker = _makers.pop(streamer, None)
     except TypeError:  # no streamer, or one that cannot be a key
-        origin = None
-    if origin is None or origin.thread is threading.current_thread():
+        maker = None
+    if maker is None or maker.thread is threading.current_thread():
         yield None
         return
     has_span = trace.get_current_span().get_span_context().is_valid
-    attached = otel_context.attach(otel_context.get_current() if has_span else origin.context)
+    attached = otel_context.attach(otel_context.get_current() if has_span else maker.context)
     own = workloads.current.get()
-    named = workloads.current.set(origin.workload if own.name == "default" else own)
+    named = workloads.current.set(maker.workload if own.name == "default" else own)
     try:
-        yield origin.site
+        yield maker.site
     finally:
         workloads.current.reset(named)
         otel_context.detach(attached)
@@ -79,7 +79,7 @@ class Relay:
         self._streamer = streamer
         self._call = call
 
-    def put(self, *args: Any, **kwargs: Any) -> Any:
+    def put(self, *args: object, **kwargs: object) -> object:
         if self._call.first_chunk_ns is None:
             self._call.first_chunk_ns = time_ns()
         try:
@@ -88,8 +88,15 @@ class Relay:
             self.raised = True
             raise
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._streamer, name)
 
 
-PATCHES = (Patch("transformers.generation.streamers", "TextStreamer.__init__", _note_origin),)
+PATCHES = (
+    Patch(
+        "transformers.generation.streamers",
+        "TextStreamer.__init__",
+        _note_maker,
+        "the trace of a streamed `generate`",
+    ),
+)

@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from whystop.integrations.transformers.foreign import Tokenizer
 from whystop.model import Output, Request
 from whystop.scan import ChoiceScanner
 
@@ -19,16 +20,16 @@ class Match(NamedTuple):
     """How many characters at the end of the text are the stop, or follow it inside its last token."""
 
 
-def tokenizer_among(*candidates: Any) -> Any:
+def tokenizer_among(*candidates: Any) -> Tokenizer | None:
     """The first that can decode. A processor stands for the tokenizer that it holds."""
     for candidate in candidates:
-        tokenizer = getattr(candidate, "tokenizer", candidate)
+        tokenizer: Tokenizer = getattr(candidate, "tokenizer", candidate)
         if hasattr(tokenizer, "decode") and hasattr(tokenizer, "convert_ids_to_tokens"):
             return tokenizer
     return None
 
 
-def decode(tokenizer: Any, tokens: list[int]) -> str:
+def decode(tokenizer: Tokenizer, tokens: list[int]) -> str:
     text: str = tokenizer.decode(tokens, skip_special_tokens=False, clean_up_tokenization_spaces=False)
     return text
 
@@ -38,7 +39,7 @@ def reach(stops: tuple[str, ...]) -> int:
     return max((len(stop.encode(errors="replace")) + 2 for stop in stops), default=0)
 
 
-def match_stop(tokenizer: Any, tokens: list[int], stops: tuple[str, ...]) -> Match | None:
+def match_stop(tokenizer: Tokenizer, tokens: list[int], stops: tuple[str, ...]) -> Match | None:
     """Of the stops that end inside the last token, the one that ends first, and then the longest."""
     window = tokens[-reach(stops) :]
     text = decode(tokenizer, window)

@@ -4,10 +4,12 @@ While the model decodes, the verdicts stay on its device and nothing is read. Th
 criterion, row and step. Neither scores nor token ids are kept.
 """
 
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from whystop.integrations.transformers.foreign import Tensor
 from whystop.runtime import faults
 
 _STEPS_PER_BLOCK = 128
@@ -40,17 +42,17 @@ class Watch:
         """The length of the rows at each step."""
         self._verdicts = _Tape()
         self._fingerprints = _Tape()
-        self._weights: Any = None
+        self._weights: Tensor = None
         self._shape: tuple[int, int] | None = None
         self._legible = True
 
-    def over(self, criteria: Any) -> Any:
+    def over(self, criteria: object) -> object:
         """A list to use in place of this one."""
         watched = _watched_list()(criteria)
         watched.watch = self
         return watched
 
-    def note(self, input_ids: Any, said: list[Any], done: Any) -> None:
+    def note(self, input_ids: Tensor, said: list[Tensor], done: Tensor) -> None:
         """Never raises. `said` holds each criterion's answer, and `done` their union."""
         try:
             self._note(input_ids, said, done)
@@ -58,7 +60,7 @@ class Watch:
             self._legible = False
             faults.report("transformers")
 
-    def _note(self, input_ids: Any, said: list[Any], done: Any) -> None:
+    def _note(self, input_ids: Tensor, said: list[Tensor], done: Tensor) -> None:
         import torch
 
         self.lengths.append(input_ids.shape[1])
@@ -77,7 +79,7 @@ class Watch:
         if self.decoding is Decoding.CANDIDATES:
             self._fingerprints.append(self._weigh(input_ids).sum(1))
 
-    def ends(self, sequences: Any, prompts: int) -> list[End | None] | None:
+    def ends(self, sequences: Tensor, prompts: int) -> list[End | None] | None:
         """For each returned row, where a criterion first ended it. None where the record cannot tell."""
         if not self._legible:
             return None
@@ -99,7 +101,7 @@ class Watch:
             ends.append(End(self.lengths[step], fired) if fired and step >= 0 else None)
         return ends
 
-    def _find_candidates(self, sequences: Any, done: Any, prompts: int) -> list[tuple[int, int]]:
+    def _find_candidates(self, sequences: Tensor, done: Tensor, prompts: int) -> list[tuple[int, int]]:
         """Each row ended as the first finished candidate that it begins with. A step of -1 means none."""
         # Different prompts can have the same tokens, as in an encoder-decoder model, so each has its own.
         if len(sequences) % prompts or done.shape[1] % prompts:
@@ -119,7 +121,7 @@ class Watch:
             places.append(next((finished[key] for key in keys if key in finished), (-1, 0)))
         return places
 
-    def _weigh(self, rows: Any) -> Any:
+    def _weigh(self, rows: Tensor) -> Tensor:
         """Each token times a number for its place, so that the sum of a row tells it from the others."""
         import torch
 
@@ -136,15 +138,15 @@ class _Tape:
     """Tensors of one shape, gathered into blocks: a tensor weighs far more than the few bytes in it."""
 
     def __init__(self) -> None:
-        self._blocks: list[Any] = []
-        self._loose: list[Any] = []
+        self._blocks: list[Tensor] = []
+        self._loose: list[Tensor] = []
 
-    def append(self, tensor: Any) -> None:
+    def append(self, tensor: Tensor) -> None:
         self._loose.append(tensor)
         if len(self._loose) == _STEPS_PER_BLOCK:
             self._gather()
 
-    def read(self) -> Any:
+    def read(self) -> Tensor:
         """All of it as one NumPy array, in one read from the device."""
         import torch
 
@@ -159,12 +161,12 @@ class _Tape:
             self._loose.clear()
 
 
-def is_plain_list(criteria: Any) -> bool:
+def is_plain_list(criteria: object) -> bool:
     """False for a list of some other class, which may combine its criteria in its own way."""
     return type(criteria) in _watched_list().__mro__[:2]
 
 
-def _ask(criterion: Any, said: list[Any], *args: Any, **kwargs: Any) -> Any:
+def _ask(criterion: Callable[..., Tensor], said: list[Tensor], *args: object, **kwargs: object) -> Tensor:
     answer = criterion(*args, **kwargs)
     said.append(answer)
     return answer
@@ -179,8 +181,8 @@ def _watched_list() -> Any:
 
         watch: Watch | None = None
 
-        def __call__(self, input_ids: Any, *args: Any, **kwargs: Any) -> Any:
-            said: list[Any] = []
+        def __call__(self, input_ids: Tensor, *args: object, **kwargs: object) -> Tensor:
+            said: list[Tensor] = []
             asked = StoppingCriteriaList([partial(_ask, criterion, said) for criterion in self])
             done = asked(input_ids, *args, **kwargs)
             if self.watch is not None:

@@ -3,32 +3,35 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from whystop.context import workloads
 from whystop.context.callsite import CallSite
-from whystop.formats import READERS, read_request
+from whystop.formats import Server
 from whystop.formats.reasons import read_reason
-from whystop.integrations.clients.bodies import BodyReader, Tap, decompressing
-from whystop.integrations.clients.results import Shape, content_of, http_response, shape_of
+from whystop.formats.responses import RESPONSES
+from whystop.integrations.clients.bodies import BodyReader, BodyStandIn, decompressing
+from whystop.integrations.clients.results import Shape, http_response, shape_of
+from whystop.integrations.http_response import HttpResponse, content_of
 from whystop.model import Generation, Reply, Request
-from whystop.model.fields import fields, word
-from whystop.model.vocabulary import Api, Cause
-from whystop.runtime import faults, observe
-from whystop.sinks import Call
+from whystop.model.fields import Members, fields, word
+from whystop.model.vocabulary import Cause
+from whystop.runtime import calls, faults
+from whystop.runtime.calls import Call
+from whystop.runtime.nesting import Layer
 
 _REMEMBERED = 10_000
 
 
-class _Origin(NamedTuple):
+class _Creator(NamedTuple):
     request: Request
     workload: workloads.Workload
     site: CallSite | None
 
 
 _lock = threading.RLock()
-_known: OrderedDict[str, _Origin | None] = OrderedDict()
+_known: OrderedDict[str, _Creator | None] = OrderedDict()
 """By response id: the call that created it, or None once it has been counted. Latest last."""
 
 
@@ -39,7 +42,7 @@ def created(call: Call, reply: Reply) -> Reply:
     (generation, *_) = reply.generations
     if generation.claim is Cause.QUEUED:
         with _lock:
-            _remember(reply.id, _known.get(reply.id, _Origin(call.request, call.workload, call.site)))
+            _remember(reply.id, _known.get(reply.id, _Creator(call.request, call.workload, call.site)))
     elif not _is_first_to_count(reply.id):  # a poll overtook the stream
         return Reply((Generation(generation.finish_reason, Cause.QUEUED),), reply.id, reply.model)
     return reply
@@ -52,8 +55,8 @@ def _is_first_to_count(response_id: str) -> bool:
         return first
 
 
-def _remember(response_id: str, origin: _Origin | None) -> None:
-    _known[response_id] = origin
+def _remember(response_id: str, creator: _Creator | None) -> None:
+    _known[response_id] = creator
     _known.move_to_end(response_id)
     if len(_known) > _REMEMBERED:
         _known.popitem(last=False)
@@ -62,7 +65,7 @@ def _remember(response_id: str, origin: _Origin | None) -> None:
 class Fetch:
     """A `retrieve` or a `cancel`. It is no generation, so it has no span unless it brings a final state."""
 
-    def __init__(self, server: tuple[str, str | None, int | None], stream: bool) -> None:
+    def __init__(self, server: Server, stream: bool) -> None:
         self._server = server
         self._stream = stream
 
@@ -72,7 +75,7 @@ class Fetch:
     def __exit__(self, *exc_info: object) -> None:
         pass
 
-    def answered(self, result: Any) -> Any:
+    def answered(self, result: object) -> object:
         try:
             shape = shape_of(result)
             if shape is Shape.PARSED:
@@ -83,41 +86,41 @@ class Fetch:
             faults.report("read")
         return result
 
-    def _read_body(self, response: Any) -> None:
-        body = BodyReader(self._see, events=self._stream)
+    def _read_body(self, response: HttpResponse) -> None:
+        body = BodyReader(self._see, RESPONSES.framing() if self._stream else None)
         if (content := content_of(response)) is not None:
             body.take(content)
             body.end()
         else:
             take = decompressing(response, body.take)
-            Tap(response, lambda _, pieces: _Passing(pieces, take, body.end))
+            BodyStandIn(response, lambda _, pieces: _Passing(pieces, take, body.end))
 
     def _see(self, value: object) -> None:
         response = fields(fields(value).get("response") or value)
         response_id, status = word(response.get("id")), read_reason(response.get("status"))
         if response_id is None or status is None or status.claim is Cause.QUEUED:
             return
-        origin = _known.get(response_id)
-        if (origin is not None or response.get("background") is True) and _is_first_to_count(response_id):
-            self._count(response, origin)
+        creator = _known.get(response_id)
+        if (creator is not None or response.get("background") is True) and _is_first_to_count(response_id):
+            self._count(response, creator)
 
-    def _count(self, response: Mapping[str, Any], origin: _Origin | None) -> None:
+    def _count(self, response: Members, creator: _Creator | None) -> None:
         # A response repeats the settings that it was asked for with.
-        request = origin.request if origin else read_request(Api.RESPONSES, response, *self._server)
-        reader = READERS[Api.RESPONSES](request._replace(stream=False))
+        request = creator.request if creator else RESPONSES.read_request(response, self._server, "")
+        reader = RESPONSES.reader(request._replace(stream=False))
         reader.feed(response)
-        token = workloads.current.set(origin.workload if origin else workloads.current.get())
+        token = workloads.current.set(creator.workload if creator else workloads.current.get())
         try:
-            observation = observe.begin(request, reader)
+            call = calls.begin(request, reader, Layer.CLIENT)
         finally:
             workloads.current.reset(token)
-        if observation is not None:
-            observation.call.site = origin.site if origin else observation.call.site
-            observation.call.start_ns -= _nanoseconds_taken(response)
-            observation.settle()
+        if call is not None:
+            call.site = creator.site if creator else call.site
+            call.start_ns -= _nanoseconds_taken(response)
+            call.settle()
 
 
-def _nanoseconds_taken(response: Mapping[str, Any]) -> int:
+def _nanoseconds_taken(response: Members) -> int:
     """By the server's clock, for the duration metric: the fetch says nothing of how long it ran."""
     began, ended = response.get("created_at"), response.get("completed_at")
     if (

@@ -1,40 +1,32 @@
 """Notes on tasks that say who is cancelling them. A `CancelledError` says nothing, and we leave it so."""
 
-import sys
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
+from whystop.context.tasks import Task
+
+_Scope = TypeVar("_Scope")
 Condition = Callable[[], bool]
 
-_marks: "weakref.WeakKeyDictionary[Any, list[_Mark]]" = weakref.WeakKeyDictionary()
+_marks: "weakref.WeakKeyDictionary[Task, list[_Mark]]" = weakref.WeakKeyDictionary()
 
 
-def current_task() -> Any:
-    """The running asyncio task, or None. Never imports asyncio."""
-    try:
-        asyncio = sys.modules["asyncio"]
-        loop = asyncio._get_running_loop()
-    except (KeyError, AttributeError):  # not imported, or being imported on another thread
-        return None
-    return None if loop is None else asyncio.current_task(loop)
-
-
-def while_true(scope: Any, test: Callable[[Any], bool]) -> Condition:
+def while_true(scope: _Scope, test: Callable[[_Scope], bool]) -> Condition:
     """For `mark`. It holds `scope` weakly, since a scope holds its task, which could then never be freed."""
     reference = weakref.ref(scope)
     return lambda: (alive := reference()) is not None and test(alive)
 
 
 def mark(
-    task: Any, source: str, in_force: Condition | None = None, held_off: Condition | None = None
+    task: Task, source: str, in_force: Condition | None = None, held_off: Condition | None = None
 ) -> None:
     """Call it just before `task` is cancelled. Without `in_force`, it explains that one cancellation."""
     standing = [old for old in _marks.get(task, ()) if old.stands(task)]
     _marks[task] = [*standing, _Mark(task, source, in_force, held_off)]
 
 
-def awaited_by(future: Any) -> Iterator[Any]:
+def awaited_by(future: Task) -> Iterator[Task]:
     """The tasks to which cancelling `future` passes at once. A shield ends the chain, as it should."""
     waiting, seen = [future], {future}
     while waiting:
@@ -47,7 +39,7 @@ def awaited_by(future: Any) -> Iterator[Any]:
                     yield inner
 
 
-def marked(task: Any, error: BaseException | None) -> str | None:
+def marked(task: Task, error: BaseException | None) -> str | None:
     """The source of the cancellation that `error` has brought to `task`, if one was noted."""
     for note in reversed(_marks.get(task, ())):
         if note.stands(task) and note.explains(error):
@@ -59,7 +51,7 @@ class _Mark:
     """A task may survive a cancellation, and the next one must not be put down to the same source."""
 
     def __init__(
-        self, task: Any, source: str, in_force: Condition | None, held_off: Condition | None
+        self, task: Task, source: str, in_force: Condition | None, held_off: Condition | None
     ) -> None:
         self.source = source
         self._in_force = in_force
@@ -67,7 +59,7 @@ class _Mark:
         self._requests = _cancel_requests(task) + 1
         self._error: weakref.ref[BaseException] | None = None
 
-    def stands(self, task: Any) -> bool:
+    def stands(self, task: Task) -> bool:
         if self._in_force is not None:
             return self._in_force()
         return _cancel_requests(task) <= self._requests and (self._error is None or self._error() is not None)
@@ -82,5 +74,5 @@ class _Mark:
         return self._error() in (error, error.__context__)
 
 
-def _cancel_requests(task: Any) -> int:
+def _cancel_requests(task: Task) -> int:
     return task.cancelling() if hasattr(task, "cancelling") else 0

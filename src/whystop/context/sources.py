@@ -1,7 +1,7 @@
 """Names the source of a cancellation from the exception that carried it."""
 
-from whystop.context import inbound
-from whystop.integrations.cancellation import marks
+from whystop.context import inbound, marks
+from whystop.context.tasks import current_task
 from whystop.model.vocabulary import Source
 
 # The ends of the only two cancellation messages that name a cause: anyio's and uvicorn's.
@@ -19,7 +19,7 @@ def source_of(error: BaseException) -> str:
     if isinstance(error, GeneratorExit):
         return (request and request.source()) or Source.ABANDONED.value
     if is_cancellation(error):
-        task = marks.current_task()
+        task = current_task()
         message = error.args[0] if error.args and isinstance(error.args[0], str) else ""
         source = (task and marks.marked(task, error)) or _named_in(message)
         if source:

@@ -6,15 +6,15 @@ import sys
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any
 
-from whystop.integrations.cancellation import open_streams
+from whystop.context.tasks import Task, running_loop
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause
-from whystop.runtime import faults, observe
+from whystop.runtime import core, faults, open_streams
 
 # Where the clients' streams, stream helpers and raw wrappers keep their HTTP response.
 _RESPONSE_ATTRIBUTES = ("response", "http_response", "_response")
 
-_closing: set[Any] = set()
+_closing: set[object] = set()
 """An event loop holds its tasks only weakly."""
 
 
@@ -33,14 +33,14 @@ def cancel(target: Any, *, source: str) -> Awaitable[None]:
     asyncio = sys.modules.get("asyncio")
     if asyncio is None or not asyncio.isfuture(target):
         return close_stream(target, Interruption(Cause.CANCELLED, source))
-    if target.get_loop() is asyncio._get_running_loop():
+    if target.get_loop() is running_loop():
         _cancel_task(target, source)
     elif not target.done():
         target.get_loop().call_soon_threadsafe(_cancel_task, target, source)
     return _Finished(target)
 
 
-def close_stream(stream: Any, interruption: Interruption) -> Awaitable[None]:
+def close_stream(stream: object, interruption: Interruption) -> Awaitable[None]:
     """End the generation with `interruption`, unless it has ended, and close `stream` as `cancel` does."""
     response = _response_of(stream)
     close = _closer(stream, response)
@@ -50,9 +50,9 @@ def close_stream(stream: Any, interruption: Interruption) -> Awaitable[None]:
 
         loop = asyncio.get_running_loop()
     if response is not None:
-        for open_stream in tuple(open_streams.streams):
+        for open_stream in open_streams.all_open():
             if open_stream.response is not None and open_stream.response() is response:
-                open_stream.observation.settle(interruption)
+                open_stream.call.settle(interruption)
     if not is_async:
         _wake_reader(response)
         # In the caller's own context, in which a generator may have variables to reset.
@@ -70,8 +70,8 @@ def close_stream(stream: Any, interruption: Interruption) -> Awaitable[None]:
     return task
 
 
-def _cancel_task(task: Any, source: str) -> None:
-    if observe.telemetry is not None and not task.done():
+def _cancel_task(task: Task, source: str) -> None:
+    if core.active is not None and not task.done():
         try:
             open_streams.cancelling(task, source)
         except Exception:
@@ -79,7 +79,7 @@ def _cancel_task(task: Any, source: str) -> None:
     task.cancel()
 
 
-def _response_of(stream: Any) -> Any:
+def _response_of(stream: object) -> Any:
     candidates = (stream, *(getattr(stream, name, None) for name in _RESPONSE_ATTRIBUTES))
     return next((candidate for candidate in candidates if hasattr(candidate, "aiter_raw")), None)
 
@@ -113,9 +113,9 @@ def _wake_reader(response: Any) -> None:
 class _Finished:
     """Unlike a coroutine, it does not mind never being awaited."""
 
-    def __init__(self, task: Any) -> None:
+    def __init__(self, task: Task | None) -> None:
         self._task = task
 
-    def __await__(self) -> Generator[Any, None, None]:
+    def __await__(self) -> Generator[object, None, None]:
         if self._task is not None:
             yield from sys.modules["asyncio"].wait([self._task]).__await__()

@@ -1,0 +1,54 @@
+"""What a wire format declares. A module of this package that has `FORMATS` is found by itself."""
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+from whystop.formats.reader import Reader
+from whystop.formats.requests import Server
+from whystop.formats.sse import Event, SseDecoder
+from whystop.model import Request
+from whystop.model.fields import Members
+
+
+class Framing(Protocol):
+    """Cuts a stream's bytes, in whatever pieces they come, into events. It holds one event at most."""
+
+    oversized: int
+    """How many events it has dropped for their size."""
+
+    def feed(self, piece: bytes) -> Iterable[Event]: ...
+
+    def finish(self) -> Event | None:
+        """The event that the stream ended inside, if any."""
+
+
+class Fit(IntEnum):
+    """How well a request's body fits a format, where no path says which it is for."""
+
+    NONE = 0
+    POSSIBLE = 1
+    LIKELY = 2
+    CERTAIN = 3
+
+
+class Format(NamedTuple):
+    name: str
+    path: str
+    """A regular expression for the end of a request's path."""
+    is_request: Callable[[Members], bool]
+    """Whether a body that is posted to that path asks for a generation."""
+    fit: Callable[[Members], Fit]
+    is_reply: Callable[[Members], bool]
+    """Whether a whole reply, or any one chunk, is in this format."""
+    read_request: Callable[[Members, Server, str], Request]
+    """From the body, the server and the path, which is empty where it is not known."""
+    reader: type[Reader]
+    framing: Callable[[], Framing] = SseDecoder
+    provider: str = "openai"
+    """Whose format it is. The name stands where neither the host nor the client names another."""
+    usage_is_opt_in: bool = False
+    """Its streams bring no counts unless `stream_options` asks, so whystop will have to estimate them."""
+    stop_name: str = "stop"
+    limit_names: tuple[str, ...] = ("max_tokens",)
+    """Where `whystop check` puts its `--stop` and its `--max-tokens`."""

@@ -1,0 +1,185 @@
+"""Who is known to have cancelled each open stream's reader, for the time when it is closed or ended unread.
+
+A cancellation that lands while the consumer awaits something else never reaches the stream. So its source
+is noted on the streams of the task that it cancels. A note settles nothing, since the application may read
+on, and the next chunk clears it.
+"""
+
+import itertools
+import sys
+import weakref
+from contextvars import ContextVar
+from time import time_ns
+
+from whystop.context import inbound, marks
+from whystop.context.tasks import EventLoop, Task, current_task
+from whystop.model import Interruption
+from whystop.model.vocabulary import Cause, Source
+from whystop.runtime import background, calls, faults
+from whystop.runtime.calls import Call
+
+_TASK_CANCELLED = Source.TASK_CANCELLED.value
+
+closing_as: ContextVar[Interruption | None] = ContextVar("whystop.closing_as", default=None)
+"""Set while `whystop.cancel` closes something, which may close or drop streams that it hides."""
+
+_held_by: "weakref.WeakKeyDictionary[Task, set[OpenStream]]" = weakref.WeakKeyDictionary()
+_turns = itertools.count(1)
+# A timer runs in a copy of the context in which it was set. So when a timeout fires, this variable tells
+# the reading loops that began inside it, which it breaks, from those that it lies inside of.
+_latest_turn: ContextVar[int] = ContextVar("whystop.latest_turn", default=0)
+
+
+class OpenStream:
+    __slots__ = (
+        "_held_with",
+        "_interrupt_before",
+        "_looped",
+        "_note",
+        "_request",
+        "_task",
+        "_turn",
+        "_unowned_ns",
+        "call",
+        "last_ns",
+        "loop",
+        "over",
+        "reading",
+        "response",
+    )
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.last_ns = time_ns()
+        self.reading = False
+        self.over = False
+        self.loop: weakref.ref[EventLoop] | None = None
+        self.response: weakref.ref[object] | None = None
+        self._note: tuple[str, int] | None = None
+        self._unowned_ns = 0
+        self._task: weakref.ref[Task] | None = None
+        self._held_with: set[OpenStream] | None = None
+        self._turn = 0
+        self._looped = False
+        request = inbound.current.get()
+        self._request = request if request is not None and request.ended_ns is None else None
+        self._interrupt_before = _latest_interrupt()
+        call.stream = self
+        if self._request is not None:
+            self._request.join(self)
+        self.take_up()
+        background.start()
+
+    def take_up(self, in_loop: bool = False) -> None:
+        """The running task, if there is one, is this stream's consumer from now on."""
+        task = current_task()
+        if task is None or self.over or not self.call.runtime.settings.cancellation_hooks:
+            return
+        if self._held_with is not None:
+            self._held_with.discard(self)
+        held = _held_by.get(task)
+        if held is None:
+            held = _held_by[task] = set()
+            task.add_done_callback(_task_ended)
+        held.add(self)
+        self._held_with, self._task, self.loop = held, weakref.ref(task), weakref.ref(task.get_loop())
+        self._turn, self._looped = next(_turns), in_loop
+        _latest_turn.set(self._turn)
+
+    def note_source(self, source: str) -> None:
+        """The first source since the last chunk stands."""
+        if self._noted_source() is None:
+            self._note = (source, time_ns())
+
+    def suspected(self) -> str | None:
+        noted = self._noted_source()
+        if noted in (None, _TASK_CANCELLED) and self._request is not None:
+            return self._request.source() or noted
+        return noted
+
+    def request_ended(self, source: str | None) -> None:
+        if source is not None and self._noted_source() in (None, _TASK_CANCELLED):
+            self._note = (source, time_ns())
+        # Another task that is still at work may come back to it at any time.
+        task = None if self._task is None else self._task()
+        if task is None or task.done() or task is current_task():
+            self._unowned_ns = time_ns()
+
+    def loop_ends(self) -> None:
+        """The event loop is about to close it. That is no news to a consumer who left it and returned."""
+        if self._looped and self._held_with is None and self._noted_source() is None:
+            self._note = (Source.ABANDONED.value, self.last_ns)
+        self.note_source(Source.SHUTDOWN.value)
+
+    def end_unread(self, otherwise: Source = Source.ABANDONED) -> None:
+        """Nobody reads it any more. It ended when it was noted, or else at its last chunk."""
+        # Ctrl-C frees the stream of a `for` loop before anything can see the exception.
+        if _latest_interrupt() not in (None, self._interrupt_before):
+            otherwise = Source.SHUTDOWN
+        source = self.suspected() or (Source.ABANDONED if self._unowned() else otherwise).value
+        if self._note is not None and self._noted_source():
+            end_ns = self._note[1]
+        else:
+            end_ns = time_ns() if source == Source.SHUTDOWN.value else self.last_ns
+        self.call.settle(Interruption(Cause.CANCELLED, source), end_ns)
+
+    def end_if_idle(self, now_ns: int) -> None:
+        # A stream may have been handed to a thread or a task that has yet to read it.
+        left = self._unowned() and now_ns - self._unowned_ns > inbound.GRACE_NS
+        if left or (
+            not self.reading and now_ns - self.last_ns > self.call.runtime.settings.idle_seconds * 1e9
+        ):
+            self.end_unread()
+
+    def _unowned(self) -> bool:
+        return self.last_ns <= self._unowned_ns and not self.reading
+
+    def _noted_source(self) -> str | None:
+        blame = self._note
+        return blame[0] if blame is not None and blame[1] >= self.last_ns else None
+
+    def forget(self) -> None:
+        self.over = True
+        for group in (self._held_with, self._request and self._request.streams):
+            if group:
+                group.discard(self)
+
+
+def cancelling(
+    future: Task, source: str, in_force: marks.Condition | None = None, whole: bool = True
+) -> None:
+    """`source` is about to cancel `future`.
+
+    Where a scope cancels only a part of its task, pass `whole=False`, in the context of that scope's entry.
+    """
+    _note_on_task(future, source, in_force, 0 if whole else _latest_turn.get())
+    for task in marks.awaited_by(future):
+        _note_on_task(task, source, None, 0)
+
+
+def _note_on_task(task: Task, source: str, in_force: marks.Condition | None, after_turn: int) -> None:
+    marks.mark(task, source, in_force)
+    if source != _TASK_CANCELLED:
+        for stream in tuple(_held_by.get(task, ())):
+            if stream._turn > after_turn:
+                stream.note_source(source)
+
+
+def _task_ended(task: Task) -> None:
+    try:
+        for stream in tuple(_held_by.pop(task, ())):
+            stream._held_with = None
+            if task.cancelled():
+                stream.note_source(_TASK_CANCELLED)
+    except Exception:
+        faults.report("cancellation")
+
+
+def all_open() -> list[OpenStream]:
+    return [call.stream for call in tuple(calls.unsettled) if isinstance(call.stream, OpenStream)]
+
+
+def _latest_interrupt() -> int | None:
+    """Tells apart the Ctrl-Cs that nothing has caught, which the interpreter and IPython keep here."""
+    error = getattr(sys, "last_value", None)
+    return id(error) if isinstance(error, KeyboardInterrupt) else None
