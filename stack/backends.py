@@ -2,30 +2,16 @@
 
 import json
 import os
-import socket
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
-from stack.paths import CONFIG, RUNBOOKS, tool
+from stack.paths import CONFIG, JAEGER_PAGE, RUNBOOKS, tool
+from stack.ports import HOST, direct, free_ports
 
-HOST = "127.0.0.1"
-# The configuration files read these names from the environment.
-DEFAULT_PORTS = {
-    "COLLECTOR_GRPC_PORT": 4317,
-    "COLLECTOR_HTTP_PORT": 4318,
-    "COLLECTOR_METRICS_PORT": 8889,
-    "COLLECTOR_TELEMETRY_PORT": 8888,
-    "COLLECTOR_HEALTH_PORT": 13133,
-    "JAEGER_PORT": 16686,
-    "JAEGER_GRPC_PORT": 16685,
-    "JAEGER_OTLP_PORT": 14317,
-    "PROMETHEUS_PORT": 9090,
-    "ALERTMANAGER_PORT": 9093,
-}
+__all__ = ["HOST", "BackendError", "Backends", "direct", "free_ports"]
+
 _READY = {
     "jaeger": ("JAEGER_PORT", "/api/v3/services"),
     "otelcol": ("COLLECTOR_HEALTH_PORT", "/"),
@@ -38,19 +24,10 @@ _TARGETS = {
     "collector": "COLLECTOR_TELEMETRY_PORT",
 }
 _START_SECONDS = 120
-direct = build_opener(ProxyHandler({}))
 
 
 class BackendError(Exception):
     pass
-
-
-def free_ports() -> dict[str, int]:
-    with ExitStack() as held:
-        return {
-            name: held.enter_context(socket.create_server((HOST, 0))).getsockname()[1]
-            for name in DEFAULT_PORTS
-        }
 
 
 class Backends:
@@ -61,8 +38,9 @@ class Backends:
         self.ports = ports
         self.variables: dict[str, str] = {}
         self.alertmanager_config = CONFIG / "alertmanager.yaml"
+        self.collector_configs = [CONFIG / "collector.yaml", *(CONFIG / "overlays" / f"{name}.yaml" for name in overlays)]
+        self.prometheus_flags: list[str] = []
         self.running: dict[str, subprocess.Popen[bytes]] = {}
-        self._overlays = overlays
         # Prometheus looks for rules/ and targets/ beside its configuration, and only the targets differ here.
         (directory / "targets").mkdir(parents=True, exist_ok=True)
         for name in ("prometheus.yaml", "rules"):
@@ -95,7 +73,7 @@ class Backends:
     def start(self, *names: str) -> None:
         """Start these, or all four, and wait until each answers."""
         for name in names or _READY:
-            with self.log(name).open("wb") as log:
+            with self.log(name).open("ab") as log:
                 self.running[name] = subprocess.Popen(
                     [tool(name), *self._arguments(name)],
                     cwd=self.directory,
@@ -146,10 +124,10 @@ class Backends:
         }
 
     def _arguments(self, name: str) -> list[str]:
-        overlays = [f"--config={CONFIG}/overlays/{overlay}.yaml" for overlay in self._overlays]
+        page = [f"--set=extensions.jaeger_query.ui.assets_path={JAEGER_PAGE}"] if JAEGER_PAGE.exists() else []
         return {
-            "otelcol": [f"--config={CONFIG}/collector.yaml", *overlays],
-            "jaeger": [f"--config={CONFIG}/jaeger.yaml"],
+            "otelcol": [f"--config={path}" for path in self.collector_configs],
+            "jaeger": [f"--config={CONFIG}/jaeger.yaml", *page],
             "alertmanager": [
                 f"--config.file={self.alertmanager_config}",
                 "--storage.path=alertmanager",
@@ -162,5 +140,6 @@ class Backends:
                 f"--web.listen-address={self.address('PROMETHEUS_PORT')}",
                 f"--web.user-assets={RUNBOOKS}",
                 "--enable-feature=exemplar-storage",
+                *self.prometheus_flags,
             ],
         }[name]

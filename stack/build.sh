@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds one pinned tool into $STACK_CACHE/bin, unless that build is already there.
-#   stack/build.sh prometheus alertmanager jaeger otelcol replay promtool-2.42 docker-compose grafana-schema
+#   stack/build.sh TOOL...    (stack.mk lists them)
 set -euo pipefail
 
 PROMETHEUS=v0.316.0 # Prometheus 3.16.0
@@ -8,7 +8,11 @@ ALERTMANAGER=v0.35.0
 JAEGER=v1.75.0 # Jaeger 2.12.0
 COLLECTOR_BUILDER=v0.165.0
 DOCKER_COMPOSE=5.5.1
+JAEGER_PAGE=1.31.0 # the only Jaeger on conda-forge
+KUBERNETES=1.34
+OPERATOR=v0.94.2
 GRAFANA_SCHEMA=13.2.3
+GRAFANA_SCENES=9.2.2
 SCHEMA_GENERATOR=2.4.0
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -80,6 +84,27 @@ build_grafana-schema() {
         --path grafana-schema.ts --out "$bin/grafana-schema"
 }
 
+build_jaeger-page() {
+    micromamba create --quiet --yes --prefix "$PWD/env" --channel conda-forge jaeger-all-in-one=$JAEGER_PAGE
+    PYTHONPATH=$here/.. python3 -m stack.jaeger_page env/bin/jaeger-all-in-one page
+    rm -rf "$bin/jaeger-page"
+    mv page "$bin/jaeger-page"
+}
+
+build_kube-apiserver() {
+    micromamba create --quiet --yes --prefix "$PWD/env" --channel conda-forge \
+        kubernetes-server=$KUBERNETES kubernetes-client=$KUBERNETES etcd
+    cp -L env/bin/{kube-apiserver,kubectl,etcd} "$bin/"
+}
+
+build_operator-crds() {
+    # The definitions that the operator generates from its Go types, and installs.
+    local module=github.com/prometheus-operator/prometheus-operator@$OPERATOR
+    go mod download $module
+    cat "$(go env GOMODCACHE)/$module"/example/prometheus-operator-crd/*_{alertmanagerconfigs,prometheusrules,servicemonitors}.yaml \
+        >"$bin/operator-crds"
+}
+
 recipe() {
     declare -f "build_$1" compile
     case $1 in
@@ -88,6 +113,9 @@ recipe() {
         alertmanager) echo $ALERTMANAGER ;;
         jaeger) echo $JAEGER ;;
         otelcol) echo $COLLECTOR_BUILDER && cat "$here/otelcol.yaml" ;;
+        jaeger-page) echo $JAEGER_PAGE && cat "$here/jaeger_page.py" ;;
+        kube-apiserver) echo $KUBERNETES ;;
+        operator-crds) echo $OPERATOR ;;
         docker-compose) echo $DOCKER_COMPOSE ;;
         grafana-schema) echo $GRAFANA_SCHEMA $SCHEMA_GENERATOR && cat "$here/grafana-schema.ts" ;;
     esac

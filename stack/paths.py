@@ -7,6 +7,7 @@ RULES = CONFIG / "rules"
 RUNBOOKS = ROOT / "docs" / "runbooks"
 # The Makefile sets this. The default is the same, for commands that are run without make.
 CACHE = Path(os.environ.get("STACK_CACHE") or Path.home() / ".cache" / "whystop" / "stack")
+JAEGER_PAGE = CACHE / "bin" / "jaeger-page"
 
 
 def tool(name: str) -> Path:

@@ -7,8 +7,9 @@ import socket
 import sys
 import time
 
-from stack.backends import DEFAULT_PORTS, HOST, BackendError, Backends
-from stack.paths import CACHE, CONFIG
+from stack.backends import BackendError, Backends
+from stack.paths import CACHE, CONFIG, JAEGER_PAGE
+from stack.ports import DEFAULT_PORTS, HOST
 
 
 def chosen_ports() -> dict[str, int]:
@@ -30,13 +31,14 @@ def run(overlays: list[str]) -> None:
     with Backends(CACHE / "data", chosen_ports(), overlays) as backends:
         backends.link("secrets")
         backends.start()
+        jaeger = backends.url("JAEGER_PORT")
         print(
             f"Send telemetry   OTEL_EXPORTER_OTLP_ENDPOINT={backends.url('COLLECTOR_HTTP_PORT')}",
             f"Prometheus API   {backends.url('PROMETHEUS_PORT')}/api/v1/alerts",
             f"Alertmanager API {backends.url('ALERTMANAGER_PORT')}/api/v2/alerts",
-            f"Jaeger API       {backends.url('JAEGER_PORT')}/api/v3/services",
+            f"Jaeger           {jaeger}" if JAEGER_PAGE.exists() else f"Jaeger API       {jaeger}/api/v3/services",
             f"Data and logs    {backends.directory}",
-            "Ctrl-C stops them.",
+            "`make incident`, in another terminal, sends traffic that ends in a page. Ctrl-C stops them.",
             sep="\n",
             flush=True,
         )

@@ -2,14 +2,19 @@
 export STACK_CACHE := $(WHYSTOP_CACHE)/stack
 BACK_ENDS := prometheus alertmanager jaeger otelcol
 
-.PHONY: stack stack-build test-stack backtest generate
+.PHONY: stack incident stack-build test-stack backtest generate
 
 stack: .venv/.dev
 	@stack/build.sh $(BACK_ENDS)
+	@stack/build.sh jaeger-page || echo "Jaeger will have no web page: that needs micromamba, and conda-forge's build of it."
 	@$(BIN)/python -m stack.run $(ARGS)
 
+incident: .venv/.dev
+	@$(BIN)/python -m stack.incident
+
 stack-build:
-	@stack/build.sh $(BACK_ENDS) replay promtool-2.42 docker-compose grafana-schema
+	@stack/build.sh $(BACK_ENDS) jaeger-page replay promtool-2.42 docker-compose \
+		kube-apiserver operator-crds grafana-schema grafana-libraries
 
 test-stack: stack-build .venv/.dev
 	$(BIN)/pytest -q $(or $(ARGS),tests/stack)

@@ -1,1 +1,0 @@
-"""The code behind the JSON files beside it. `make generate` writes them."""

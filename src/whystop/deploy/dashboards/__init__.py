@@ -1,0 +1,1 @@
+"""The two Grafana dashboards, in the classic JSON format, which older Grafanas import too."""

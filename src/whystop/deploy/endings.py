@@ -1,0 +1,65 @@
+"""The Collector's statements that give another instrumentation's span a cause, from Python's own tables."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from whystop.formats.dialects import CLAIMS, ERROR_CODES, ERROR_PHRASES, NATURAL_ENDS
+from whystop.model import names
+from whystop.model.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Finding, Source
+from whystop.report.foreign import _SOURCES as ERROR_SOURCES
+
+
+def finish_reasons() -> Iterator[str]:
+    for cause, words in _weakest_first(CLAIMS):
+        yield _ending(cause, _matches('span.cache["reasons"]', rf"\b({_any_of(words)})\b"))
+        if cause is Cause.END_OF_TURN:
+            unclear = _any_of(word for word in words if word not in NATURAL_ENDS)
+            said = _matches('span.cache["reasons"]', rf"\b({unclear})\b")
+            yield _ending(Cause.END_OR_STOP, f'{said} and span.attributes["{names.REQUEST_STOPS}"] != nil')
+
+
+def cancelling_errors() -> Iterator[str]:
+    for source in Source:
+        if classes := [name for name, its in ERROR_SOURCES.items() if its is source]:
+            raised = _matches('span.cache["error"]', rf"(^|\.)({_any_of(classes)})$")
+            yield f'set(span.cache["cancelled by"], "{source}") where {raised}'
+
+
+def failing_errors() -> Iterator[str]:
+    failed = 'span.cache["failed"] == true'
+    for cause, phrases in _weakest_first(ERROR_PHRASES):
+        yield _ending(cause, f"{failed} and " + _matches("span.status.message", f"(?i){_any_of(phrases)}"))
+    for cause, codes in _weakest_first(ERROR_CODES):
+        named = _matches('span.cache["error"]', rf"(?i)(^|\.)({_any_of(codes)})$")
+        yield _ending(cause, f"{failed} and {named}")
+
+
+def suspect_findings() -> Iterator[str]:
+    """A call that is complete, and yet suspect, is titled by its first finding."""
+    for finding in reversed(Finding):
+        if finding in SUSPECT_FINDINGS:
+            yield (
+                f'set(span.cache["title"], "suspect:{finding}") '
+                f'where span.attributes["{names.FINDING_PREFIX}{finding}"] == true '
+                f'and span.attributes["{names.OUTCOME}"] == "complete"'
+            )
+
+
+def _weakest_first(table: Mapping[str, Cause]) -> Iterator[tuple[Cause, list[str]]]:
+    """A later statement overrules an earlier one."""
+    for cause in reversed(Cause):
+        if words := [word for word, its in table.items() if its is cause]:
+            yield cause, words
+
+
+def _ending(cause: Cause, condition: str) -> str:
+    return f'set(span.cache["ending"], ["{OUTCOME_OF[cause]}", "{cause}"]) where {condition}'
+
+
+def _matches(path: str, pattern: str) -> str:
+    return f"IsMatch({path}, {json.dumps(pattern)})"
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return "|".join(re.escape(word).replace(r"\ ", " ") for word in words)

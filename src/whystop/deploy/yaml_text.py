@@ -1,0 +1,61 @@
+"""Writes YAML for people to read."""
+
+import re
+import textwrap
+
+import yaml
+
+COMMENT = "#"
+"""A mapping's value under this key is written as a comment above it. The mapping must be an item of a list."""
+
+_WIDTH = 110
+_COMMENT_ITEM = re.compile(r"^( *)- '#': (\d+)\n\1  ", re.MULTILINE)
+
+
+class _Readable(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_text(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+
+    def represent_items(self, data: list[object]) -> yaml.SequenceNode:
+        short = all(isinstance(item, str) for item in data) and len(str(data)) < _WIDTH
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=short)
+
+
+_Readable.add_representer(str, _Readable.represent_text)
+_Readable.add_representer(list, _Readable.represent_items)
+
+
+def dump(value: object, heading: str = "") -> str:
+    # PyYAML writes no comments, so each goes through it as a number.
+    comments: list[str] = []
+
+    def numbered(part: object) -> object:
+        if isinstance(part, list | tuple):
+            return [numbered(item) for item in part]
+        if not isinstance(part, dict):
+            return part
+        first = {}
+        if COMMENT in part:
+            first = {COMMENT: len(comments)}
+            comments.append(part[COMMENT])
+        return first | {key: numbered(item) for key, item in part.items() if key != COMMENT}
+
+    text = yaml.dump(numbered(value), Dumper=_Readable, sort_keys=False, width=2**20, allow_unicode=True)
+    text = _COMMENT_ITEM.sub(lambda item: _comment(comments[int(item[2])], item[1]) + f"{item[1]}- ", text)
+    return _comment(heading) + text
+
+
+def _comment(text: str, indent: str = "") -> str:
+    start = f"{indent}# "
+    return "".join(
+        f"{line}\n"
+        for paragraph in text.splitlines()
+        for line in textwrap.wrap(paragraph, _WIDTH, initial_indent=start, subsequent_indent=start)
+        or [f"{indent}#"]
+    )
