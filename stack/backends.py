@@ -38,7 +38,10 @@ class Backends:
         self.ports = ports
         self.variables: dict[str, str] = {}
         self.alertmanager_config = CONFIG / "alertmanager.yaml"
-        self.collector_configs = [CONFIG / "collector.yaml", *(CONFIG / "overlays" / f"{name}.yaml" for name in overlays)]
+        self.collector_configs = [
+            CONFIG / "collector.yaml",
+            *(CONFIG / "overlays" / f"{name}.yaml" for name in overlays),
+        ]
         self.prometheus_flags: list[str] = []
         self.running: dict[str, subprocess.Popen[bytes]] = {}
         # Prometheus looks for rules/ and targets/ beside its configuration, and only the targets differ here.

@@ -11,8 +11,9 @@ DOCKER_COMPOSE=5.5.1
 JAEGER_PAGE=1.31.0 # the only Jaeger on conda-forge
 KUBERNETES=1.34
 OPERATOR=v0.94.2
-GRAFANA_SCHEMA=13.2.3
-GRAFANA_SCENES=9.2.2
+GRAFANA=13.2.3
+GRAFANA_SCENES=8.19.0
+ESBUILD=0.28.2
 SCHEMA_GENERATOR=2.4.0
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -78,7 +79,7 @@ build_docker-compose() {
 
 build_grafana-schema() {
     npm install --silent --ignore-scripts --prefix . \
-        @grafana/schema@$GRAFANA_SCHEMA ts-json-schema-generator@$SCHEMA_GENERATOR
+        @grafana/schema@$GRAFANA ts-json-schema-generator@$SCHEMA_GENERATOR
     cp "$here/grafana-schema.ts" .
     npx ts-json-schema-generator --no-type-check --expose none --type Checked \
         --path grafana-schema.ts --out "$bin/grafana-schema"
@@ -105,6 +106,17 @@ build_operator-crds() {
         >"$bin/operator-crds"
 }
 
+build_grafana-libraries() {
+    # One script for a browser. @grafana/prometheus asks for older versions of the others, and works with these.
+    npm install --silent --ignore-scripts --legacy-peer-deps --prefix . esbuild@$ESBUILD {react,react-dom}@19 \
+        react-router-dom@6 @grafana/{data,e2e-selectors,i18n,prometheus,runtime,schema,ui}@$GRAFANA \
+        @grafana/scenes@$GRAFANA_SCENES
+    cp "$here/grafana-libraries.js" .
+    node_modules/.bin/esbuild grafana-libraries.js --bundle --global-name=grafana --outfile="$bin/grafana-libraries" \
+        --log-level=error --loader:.{css,ttf}=empty --define:global=window \
+        --external:@grafana/assistant --alias:react-router-dom-v5-compat=react-router-dom
+}
+
 recipe() {
     declare -f "build_$1" compile
     case $1 in
@@ -117,7 +129,8 @@ recipe() {
         kube-apiserver) echo $KUBERNETES ;;
         operator-crds) echo $OPERATOR ;;
         docker-compose) echo $DOCKER_COMPOSE ;;
-        grafana-schema) echo $GRAFANA_SCHEMA $SCHEMA_GENERATOR && cat "$here/grafana-schema.ts" ;;
+        grafana-libraries) echo $GRAFANA $GRAFANA_SCENES $ESBUILD && cat "$here/grafana-libraries.js" ;;
+        grafana-schema) echo $GRAFANA $SCHEMA_GENERATOR && cat "$here/grafana-schema.ts" ;;
     esac
 }
 

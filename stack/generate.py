@@ -1,4 +1,4 @@
-"""`make generate`: writes what `whystop init` does by default into the checkout. A test keeps it up to date."""
+"""`make generate`: writes the default site's generated files into the checkout. A test keeps them fresh."""
 
 from stack.paths import ROOT
 from whystop.deploy.files import generated

@@ -36,7 +36,9 @@ def run(overlays: list[str]) -> None:
             f"Send telemetry   OTEL_EXPORTER_OTLP_ENDPOINT={backends.url('COLLECTOR_HTTP_PORT')}",
             f"Prometheus API   {backends.url('PROMETHEUS_PORT')}/api/v1/alerts",
             f"Alertmanager API {backends.url('ALERTMANAGER_PORT')}/api/v2/alerts",
-            f"Jaeger           {jaeger}" if JAEGER_PAGE.exists() else f"Jaeger API       {jaeger}/api/v3/services",
+            f"Jaeger           {jaeger}"
+            if JAEGER_PAGE.exists()
+            else f"Jaeger API       {jaeger}/api/v3/services",
             f"Data and logs    {backends.directory}",
             "`make incident`, in another terminal, sends traffic that ends in a page. Ctrl-C stops them.",
             sep="\n",

@@ -1,16 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 import pytest
 
 from stack.backends import Backends, free_ports
 from tests.stack.drill import running_drill
+from tests.stack.paths import Paths
 
-
-def pytest_configure(config):
-    # The dashboards keep to the classic format, which older Grafanas import too.
-    config.addinivalue_line("filterwarnings", "ignore:Prefer using dashboardv2")
+_IN_REAL_TIME = {"drill", "paths"}
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "drill" in item.fixturenames)
+    items.sort(key=lambda item: not _IN_REAL_TIME.isdisjoint(item.fixturenames))
 
 
 @pytest.fixture(scope="session")
@@ -19,11 +20,19 @@ def drill(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def paths(tmp_path_factory):
+    """A future."""
+    with ExitStack() as running, ThreadPoolExecutor() as background:
+        yield background.submit(Paths(tmp_path_factory.mktemp("paths"), running).play)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _start_the_drill_first(request):
-    """It mostly waits for the rules' real minutes to pass, so the other tests run meanwhile."""
-    if any("drill" in item.fixturenames for item in request.session.items):
-        request.getfixturevalue("drill")
+def _start_the_slow_first(request):
+    """They mostly wait for the rules' real minutes to pass, so the other tests run meanwhile."""
+    for name in sorted(_IN_REAL_TIME):
+        if any(name in item.fixturenames for item in request.session.items):
+            request.getfixturevalue(name)
 
 
 @pytest.fixture

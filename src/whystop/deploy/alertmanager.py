@@ -5,9 +5,11 @@ from typing import NamedTuple
 from whystop.deploy.site import Site
 from whystop.deploy.yaml_text import COMMENT, dump
 
-_HEADING = """Choose where pages and tickets go with the two `receiver:` lines under `route:`: webhook, slack or \
-pagerduty. The first is for tickets. Put that receiver's address or key in its file under secrets/. The files \
-are read at each notification."""
+_HEADING = (
+    "Choose where tickets go with the first `receiver:` line, and pages with the second: webhook, slack or "
+    "pagerduty. Put that receiver's address or key in its file under secrets/. The files are read at each "
+    "notification."
+)
 _TICKET_TIMES = {"group_wait": "5m", "group_interval": "30m", "repeat_interval": "24h"}
 _PAGE_TIMES = {"group_wait": "30s", "group_interval": "5m", "repeat_interval": "4h"}
 _FLEET_ALERTS = {"FleetTruncation": "gen_ai_request_model", "ProviderFailing": "server_address"}
@@ -102,7 +104,8 @@ def operator_spec(site: Site) -> dict[str, object]:
 
 def _inhibitions(site: Site) -> list[_Inhibition]:
     """One fault has several symptoms. The alert that says most about it pages, and is the first to fire."""
-    page, ticket = _severity(site.page_severity), _severity(site.ticket_severity)
+    # WhystopStopSequenceShift is both. Its ticket has no signal, which tells them apart in shadow mode too.
+    page, ticket = _Matcher("signal", "!=", ""), _Matcher("signal", "=", "")
     workload = ["job", *site.labels, "whystop_workload"]
     on_a_model = [*workload, "gen_ai_request_model"]
     return [

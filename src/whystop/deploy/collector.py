@@ -1,4 +1,4 @@
-"""The Collector's configuration: collector.yaml beside this file, with what it marks `# insert:` filled in."""
+"""The Collector's configuration: collector.yaml beside this file, with each `# insert:` filled in."""
 
 import json
 import re

@@ -11,7 +11,7 @@ _PART_OF = {"app.kubernetes.io/part-of": "whystop"}
 
 def kustomization(overlays: Iterable[str]) -> str:
     settings = {
-        COMMENT: "Where traces go: any OTLP/gRPC endpoint, Jaeger's or Tempo's. docs/collector.md lists the rest.",
+        COMMENT: "Where traces go: Jaeger's or Tempo's OTLP/gRPC port. docs/collector.md has the rest.",
         "name": "whystop-collector-settings",
         "literals": ["JAEGER_HOST=jaeger-collector", "JAEGER_OTLP_PORT=4317", "LISTEN_HOST=0.0.0.0"],
     }
@@ -45,7 +45,7 @@ def prometheus_rule(groups: Iterable[Mapping[str, object]]) -> str:
 
 def alertmanager_config(site: Site) -> str:
     heading = (
-        "The operator confines this to alerts that have its own namespace as a label, unless the Alertmanager has "
+        "The operator confines this to alerts of its own namespace, unless the Alertmanager has "
         "`alertmanagerConfigMatcherStrategy: {type: None}`. Set that, or nothing is inhibited."
     )
     return _resource(

@@ -1,4 +1,4 @@
-"""Makes a `Site` from a settings file and flags. Values end up in queries and templates, so each is checked."""
+"""Makes a `Site` from a settings file and flags. Each value is checked, as it ends up in a query."""
 
 import math
 import re

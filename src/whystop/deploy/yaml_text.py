@@ -6,7 +6,7 @@ import textwrap
 import yaml
 
 COMMENT = "#"
-"""A mapping's value under this key is written as a comment above it. The mapping must be an item of a list."""
+"""In a mapping that is an item of a list, this key's value becomes a comment above it."""
 
 _WIDTH = 110
 _COMMENT_ITEM = re.compile(r"^( *)- '#': (\d+)\n\1  ", re.MULTILINE)

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from whystop.cli.terminal import UserError, visible
 
-HELP = "Write the Collector's configuration, the rules, routes, dashboards, runbooks and Kubernetes manifests."
+HELP = (
+    "Write the Collector's configuration, the rules, routes, dashboards, runbooks and Kubernetes manifests."
+)
 _FLAGS = {
     "grafana_url": ("URL", "Grafana, as an on-call engineer's browser sees it"),
     "traces": ("jaeger|tempo", "where links to traces lead (default: jaeger)"),
@@ -21,7 +23,9 @@ _NAMED_AT_MOST = 5
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", type=Path, metavar="DIR")
-    parser.add_argument("--settings", type=Path, metavar="FILE", help="the settings below, as YAML; flags win")
+    parser.add_argument(
+        "--settings", type=Path, metavar="FILE", help="the settings below, as YAML; flags win"
+    )
     for name, (shown, meaning) in _FLAGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", metavar=shown, help=meaning)
     parser.add_argument(
@@ -41,7 +45,10 @@ def execute(arguments: argparse.Namespace) -> int:
 
     try:
         site = Site()
-        for settings in (site_settings.read(arguments.settings) if arguments.settings else {}, *_given(arguments)):
+        for settings in (
+            site_settings.read(arguments.settings) if arguments.settings else {},
+            *_given(arguments),
+        ):
             site = site_settings.applied(site, settings)
         site_settings.check_together(site)
         texts = files.everything(site)

@@ -112,6 +112,7 @@ def _over_time(site: Site) -> list[Panel]:
         'whystop_cause=~"stream_cut|error|cancelled"',
         'whystop_cancellation_source=~"|client_timeout|deadline|server"',
     )
+    failing = share("server_address", faults, _generations(site, served))
     wasted = _of(site, "whystop:tokens_wasted:1m", _ORIGIN)
     return [
         row("Over time"),
@@ -140,9 +141,7 @@ def _over_time(site: Site) -> list[Panel]:
         graph(
             "Failing share by server",
             "Cut streams, errors and timeouts.",
-            {
-                "{{server_address}}": f"topk(10, {share('server_address', faults, _generations(site, served))})"
-            },
+            {"{{server_address}}": f"topk(10, {failing})"},
             SHARE,
         ),
         graph(
@@ -163,6 +162,7 @@ def _rpcs(site: Site) -> list[Panel]:
     edge = "span_kind, whystop_rpc_peer"
     cancelled, calls = _of(site, "whystop:rpc_cancellations:1m"), _of(site, "whystop:rpcs:1m")
     by = f"{_service(site)}, {edge}, whystop_cancellation_source"
+    by_edge = share(f"job, {edge}", cancelled, calls)
     return [
         row("Cancelled RPCs"),
         listing(
@@ -175,16 +175,14 @@ def _rpcs(site: Site) -> list[Panel]:
         graph(
             "Cancelled share by edge",
             "The edge that rises first is nearest to the fault.",
-            {
-                "{{job}}, {{whystop_rpc_peer}}, {{span_kind}}": f"topk(10, {share(f'job, {edge}', cancelled, calls)})"
-            },
+            {"{{job}}, {{whystop_rpc_peer}}, {{span_kind}}": f"topk(10, {by_edge})"},
             SHARE,
         ),
     ]
 
 
 def _firing(site: Site) -> Panel:
-    by = f"alertname, severity, {_service(site)}, gen_ai_request_model, whystop_workload, whystop_origin, server_address"
+    by = f"alertname, severity, {_service(site)}, gen_ai_request_model, whystop_workload, server_address"
     since = _of(site, "ALERTS_FOR_STATE", 'alertname=~"Whystop.*"')
     query = f'1000 * min by ({by}) ({since} and ignoring (alertstate) ALERTS{{alertstate="firing"}})'
     return listing(

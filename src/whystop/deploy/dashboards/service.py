@@ -99,7 +99,8 @@ def _counts(
 
 def _causes(site: Site) -> list[Panel]:
     def truncated(metric: str, *matchers: str) -> str:
-        return _of(site, metric, 'signal="truncated"', *matchers)
+        # A named workload is judged as a whole, and has no origin here.
+        return _of(site, metric, 'signal="truncated"', *matchers).replace("${origin}", "${origin}|")
 
     return [
         _counts(

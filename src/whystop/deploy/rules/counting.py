@@ -14,6 +14,8 @@ from whystop.deploy.site import Site
 STREAM = "whystop_stream"
 """On the Collector's own sums, which are of many processes. A sum that starts again has a new value."""
 
+COLLECTOR_UPTIME = 'otelcol_process_uptime_seconds_total{job="whystop-collector"}'
+
 _WHO = ("gen_ai_request_model", "whystop_workload", "whystop_origin")
 _ENDING = (
     "service_version",
@@ -28,6 +30,13 @@ _PROVIDER = "gen_ai_provider_name"
 # How late a pushed sample may land, and how long a process may go unseen, in minutes.
 _LATE = 3
 _UNSEEN = 15
+_WHY = {
+    "whystop.counting": (
+        "What each counter gained in the last minute: its total as noted now, less the one noted last. "
+        "docs/collector.md explains the method. Keep the order, and the interval."
+    ),
+    "whystop.counting.spans": "The same, for what the Collector counts from spans.",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ GENERATIONS = Counter(
     (*_WHO, *_ENDING),
     (_PROVIDER, "whystop_finish_reason", "gen_ai_request_stream"),
 )
-_OF_SERVICES = (
+OF_SERVICES = (
     GENERATIONS,
     Counter("findings", "whystop_findings_total", (*_WHO, "whystop_finding_name"), (_PROVIDER,)),
     Counter("tokens", "whystop_token_generated_sum", _WHO, (_PROVIDER,)),
@@ -87,7 +96,7 @@ def groups(site: Site) -> list[dict[str, Any]]:
     rules = {
         "whystop.counting": [
             *_processes(site),
-            *(rule for counter in _OF_SERVICES for rule in _rules(counter, site)),
+            *(rule for counter in OF_SERVICES for rule in _rules(counter, site)),
             *_presence(site),
         ],
         "whystop.counting.spans": [
@@ -96,7 +105,7 @@ def groups(site: Site) -> list[dict[str, Any]]:
             *(rule for counter in _OF_RPCS for rule in _rules(counter, site)),
         ],
     }
-    return [{"name": name, "interval": "1m", "rules": its} for name, its in rules.items()]
+    return [{"#": _WHY[name], "name": name, "interval": "1m", "rules": its} for name, its in rules.items()]
 
 
 def telemetry_stopped() -> str:
@@ -183,11 +192,7 @@ def _presence(site: Site) -> list[dict[str, str]]:
         {
             "record": "whystop:collectors",
             "expr": (
-                f"count by ({', '.join(site.labels)}) (\n"
-                '  up{job="whystop"}\n'
-                '  or otelcol_process_uptime_seconds_total{job="whystop-collector"}\n'
-                '    unless on () up{job="whystop"}\n'
-                ")\n"
+                f'group by ({", ".join(site.labels)}) (\n  up{{job="whystop"}} or {COLLECTOR_UPTIME}\n)\n'
             ),
         },
     ]
