@@ -1,76 +1,81 @@
-# Choose where pages and tickets go with the two `receiver:` lines marked below, and put that receiver's
-# address or key in its file under secrets/. The files are read at each notification.
-
-templates:
-  - notifications.tmpl
-
+# Choose where tickets go with the first `receiver:` line, and pages with the second: webhook, slack or
+# pagerduty. Put that receiver's address or key in its file under secrets/. The files are read at each
+# notification.
+templates: [notifications.tmpl]
 route:
-  receiver: webhook # tickets: webhook or slack
-  group_by: [alertname, job]
+  receiver: webhook
+  group_by: [alertname, job, cluster, namespace, environment, team]
   group_wait: 5m
   group_interval: 30m
   repeat_interval: 24h
   routes:
-    - matchers: [severity = page]
-      receiver: webhook # pages: webhook, slack or pagerduty
+    - matchers: [severity = "page"]
+      receiver: webhook
       group_wait: 30s
       group_interval: 5m
       repeat_interval: 4h
       routes:
-        - matchers: [alertname = WhystopFleetTruncation]
-          group_by: [alertname, gen_ai_request_model]
-        - matchers: [alertname = WhystopProviderFailing]
-          group_by: [alertname, server_address]
-
-# One fault has several symptoms. The alert that says most about it pages, and it is also the first to fire.
+        - matchers: [alertname = "WhystopFleetTruncation"]
+          group_by: [alertname, gen_ai_request_model, cluster, environment]
+        - matchers: [alertname = "WhystopProviderFailing"]
+          group_by: [alertname, server_address, cluster, environment]
 inhibit_rules:
-  - source_matchers: [alertname = WhystopFleetTruncation]
-    target_matchers: [alertname = WhystopTruncationSpike]
-    equal: [gen_ai_request_model]
-
-  - source_matchers: [alertname = WhystopTruncationSpike]
-    target_matchers: ['alertname =~ "Whystop(StopSequenceAnomaly|StopSequenceShift|RepetitionLoops|OutputCollapse|HeadroomLow)"']
-    equal: &workload [job, gen_ai_request_model, whystop_workload]
-
-  - source_matchers: [alertname = WhystopStopSequenceAnomaly]
-    target_matchers: ['alertname =~ "Whystop(StopSequenceShift|OutputCollapse)"']
-    equal: *workload
-
-  - source_matchers: ['alertname =~ "Whystop(StopSequenceShift|StreamsCut|CancellationSpike)"', severity = page]
-    target_matchers: [alertname = WhystopOutputCollapse]
-    equal: *workload
-
+  # A model's fault is not each service's.
+  - source_matchers: [alertname = "WhystopFleetTruncation"]
+    target_matchers: [alertname = "WhystopTruncationSpike"]
+    equal: [gen_ai_request_model, cluster, environment]
+  # Truncation changes how all replies look.
+  - source_matchers: [alertname = "WhystopTruncationSpike"]
+    target_matchers: [alertname =~ "Whystop(StopSequenceAnomaly|StopSequenceShift|RepetitionLoops|OutputCollapse|HeadroomLow)"]
+    equal: [job, cluster, namespace, environment, team, whystop_workload, gen_ai_request_model]
+  # A stop that misfires also shifts endings and shortens replies.
+  - source_matchers: [alertname = "WhystopStopSequenceAnomaly"]
+    target_matchers: [alertname =~ "Whystop(StopSequenceShift|OutputCollapse)"]
+    equal: [job, cluster, namespace, environment, team, whystop_workload, gen_ai_request_model]
+  # Each of these says why replies are short.
+  - source_matchers: [alertname =~ "Whystop(StopSequenceShift|StreamsCut|CancellationSpike)", signal != ""]
+    target_matchers: [alertname = "WhystopOutputCollapse"]
+    equal: [job, cluster, namespace, environment, team, whystop_workload, gen_ai_request_model]
   # The page already shows the change of stops.
-  - source_matchers: ['alertname =~ "Whystop(TruncationSpike|StopSequenceAnomaly|StopSequenceShift|OutputCollapse)"', severity = page]
-    target_matchers: [alertname = WhystopStopSequenceShift, severity = ticket]
-    equal: [job, whystop_workload]
-
-  - source_matchers: [alertname = WhystopCollectorDown]
-    target_matchers: [alertname = WhystopTelemetryStopped]
-
+  - source_matchers:
+      - alertname =~ "Whystop(TruncationSpike|StopSequenceAnomaly|StopSequenceShift|OutputCollapse)"
+      - signal != ""
+    target_matchers: [alertname = "WhystopStopSequenceShift", signal = ""]
+    equal: [job, cluster, namespace, environment, team, whystop_workload]
+  # Without a Collector, every service is silent.
+  - source_matchers: [alertname = "WhystopCollectorDown"]
+    target_matchers: [alertname = "WhystopTelemetryStopped"]
+    equal: []
 receivers:
   - name: webhook
     webhook_configs:
       - url_file: secrets/webhook_url
-
   - name: slack
     slack_configs:
+      # The text is not markdown, so that a stop such as ``` or * shows as it is.
       - api_url_file: secrets/slack_url
         send_resolved: true
         title: '{{ template "whystop.slack.title" . }}'
         title_link: '{{ (index .Alerts 0).Annotations.dashboard_url }}'
         fallback: '{{ template "whystop.slack.title" . }}'
         text: '{{ template "whystop.slack.text" . }}'
-        mrkdwn_in: [fields] # not the text, where a stop such as ``` or * must show as it is
-
+        mrkdwn_in: [fields]
   - name: pagerduty
     pagerduty_configs:
+      # Alertmanager turns a detail that parses as a YAML list or mapping into one. None does that starts with
+      # a line of plain words.
       - routing_key_file: secrets/pagerduty_key
         severity: critical
         description: '{{ template "whystop.title" . }}'
         details:
-          firing: '{{ template "whystop.text" . }}'
+          firing: |-
+            {{ len .Alerts.Firing }} firing
+
+            {{ template "whystop.text" . }}
         links:
-          - {text: Dashboard, href: '{{ (index .Alerts 0).Annotations.dashboard_url }}'}
-          - {text: Traces, href: '{{ (index .Alerts 0).Annotations.traces_url }}'}
-          - {text: Runbook, href: '{{ (index .Alerts 0).Annotations.runbook_url }}'}
+          - text: Dashboard
+            href: '{{ (index .Alerts 0).Annotations.dashboard_url }}'
+          - text: Traces
+            href: '{{ (index .Alerts 0).Annotations.traces_url }}'
+          - text: Runbook
+            href: '{{ (index .Alerts 0).Annotations.runbook_url }}'

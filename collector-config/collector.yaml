@@ -1,8 +1,9 @@
 # The OpenTelemetry Collector (contrib distribution). docs/collector.md explains the pipelines and variables.
 #
 #   traces -> mark -+-> traces/store -> Jaeger      (overlays/sampling.yaml thins this branch alone)
-#                   +-> three counters -> metrics/spans -+
-#   metrics ---------------------------------------------+-> Prometheus
+#                   +-> three counters -> metrics/spans -----+
+#   metrics -+-> whystop's deltas, summed by service --------+-> Prometheus   (or overlays/push.yaml)
+#            +-> all else, by process -----------------------+
 #   logs -> a rotating file                         (or overlays/logs-otlp.yaml)
 
 extensions:
@@ -68,25 +69,45 @@ processors:
           - set(span.cache["reasons"], String(span.attributes["gen_ai.completion.0.finish_reason"])) where span.attributes["gen_ai.completion.0.finish_reason"] != nil
           - set(span.cache["reasons"], String(span.attributes["gen_ai.response.finish_reasons"])) where span.attributes["gen_ai.response.finish_reasons"] != nil
           - set(span.cache["reasons"], ToLowerCase(span.cache["reasons"]))
+          - replace_pattern(span.cache["reasons"], "-", "_")
           - set(span.cache["ending"], ["unknown", "unknown"])
-          - set(span.cache["ending"], ["complete", "end_of_turn"]) where IsMatch(span.cache["reasons"], "\\b(stop|end_turn|eos|eos_token|complete|completed)\\b")
-          - set(span.cache["ending"], ["complete", "end_or_stop"]) where IsMatch(span.cache["reasons"], "\\bstop\\b") and span.attributes["gen_ai.request.stop_sequences"] != nil
-          - set(span.cache["ending"], ["complete", "stop_sequence"]) where IsMatch(span.cache["reasons"], "\\bstop_sequence\\b")
-          - set(span.cache["ending"], ["complete", "tool_call"]) where IsMatch(span.cache["reasons"], "\\b(tool[_-]calls?|tool_use|function_call)\\b")
-          - set(span.cache["ending"], ["pending", "paused"]) where IsMatch(span.cache["reasons"], "\\b(pause_turn|compaction)\\b")
-          - set(span.cache["ending"], ["truncated", "repetition"]) where IsMatch(span.cache["reasons"], "\\brepetition\\b")
-          - set(span.cache["ending"], ["truncated", "context_window"]) where IsMatch(span.cache["reasons"], "\\b(model_length|model_context_window_exceeded)\\b")
-          - set(span.cache["ending"], ["truncated", "max_tokens"]) where IsMatch(span.cache["reasons"], "\\b(length|max_tokens|max_output_tokens)\\b")
-          - set(span.cache["ending"], ["failed", "error"]) where IsMatch(span.cache["reasons"], "\\b(error|insufficient_system_resource)\\b")
-          - set(span.cache["ending"], ["failed", "error"]) where span.status.code == STATUS_CODE_ERROR and span.cache["ending"][0] != "truncated"
-          - set(span.cache["source"], "")
-          - set(span.cache["source"], "server") where IsMatch(span.cache["reasons"], "\\babort\\b")
-          - set(span.cache["source"], "task_cancelled") where IsMatch(span.attributes["error.type"], "(?i)cancel|abort")
-          - set(span.cache["source"], "client_timeout") where IsMatch(span.attributes["error.type"], "(?i)timeout")
-          - set(span.cache["source"], "deadline") where IsMatch(span.attributes["error.type"], "(?i)deadline")
-          - set(span.cache["ending"], ["cancelled", "cancelled"]) where span.cache["source"] != ""
-          - set(span.cache["ending"], ["filtered", "refusal"]) where IsMatch(span.cache["reasons"], "\\brefusal\\b")
-          - set(span.cache["ending"], ["filtered", "content_filter"]) where IsMatch(span.cache["reasons"], "\\b(content[_-]filter(ed)?|safety|recitation|guardrail_intervened)\\b")
+          - set(span.cache["source"], "server")
+          - set(span.cache["ending"], ["complete", "end_of_turn"]) where IsMatch(span.cache["reasons"], "\\b(stop|completed|complete|end_turn|eos|eos_token)\\b")
+          - set(span.cache["ending"], ["complete", "end_or_stop"]) where IsMatch(span.cache["reasons"], "\\b(stop|completed|complete)\\b") and span.attributes["gen_ai.request.stop_sequences"] != nil
+          - set(span.cache["ending"], ["complete", "stop_sequence"]) where IsMatch(span.cache["reasons"], "\\b(stop_sequence)\\b")
+          - set(span.cache["ending"], ["complete", "tool_call"]) where IsMatch(span.cache["reasons"], "\\b(tool_calls|function_call|tool_use|tool_call)\\b")
+          - set(span.cache["ending"], ["pending", "queued"]) where IsMatch(span.cache["reasons"], "\\b(queued|in_progress)\\b")
+          - set(span.cache["ending"], ["pending", "paused"]) where IsMatch(span.cache["reasons"], "\\b(pause_turn|compaction|steered)\\b")
+          - set(span.cache["ending"], ["truncated", "repetition"]) where IsMatch(span.cache["reasons"], "\\b(repetition)\\b")
+          - set(span.cache["ending"], ["truncated", "time_limit"]) where IsMatch(span.cache["reasons"], "\\b(reasoning_deadline_exceeded|server_timeout)\\b")
+          - set(span.cache["ending"], ["truncated", "server_limit"]) where IsMatch(span.cache["reasons"], "\\b(max_messages)\\b")
+          - set(span.cache["ending"], ["truncated", "context_window"]) where IsMatch(span.cache["reasons"], "\\b(model_context_window_exceeded|model_length)\\b")
+          - set(span.cache["ending"], ["truncated", "max_tokens"]) where IsMatch(span.cache["reasons"], "\\b(length|max_output_tokens|max_tokens)\\b")
+          - set(span.cache["ending"], ["failed", "error"]) where IsMatch(span.cache["reasons"], "\\b(error|failed|insufficient_system_resource|schema_enforcement_failed|network_error|function_call_filter|malformed_function_call|unexpected_tool_call)\\b")
+          - set(span.cache["ending"], ["cancelled", "cancelled"]) where IsMatch(span.cache["reasons"], "\\b(abort|cancelled)\\b")
+          - set(span.cache["ending"], ["filtered", "refusal"]) where IsMatch(span.cache["reasons"], "\\b(refusal)\\b")
+          - set(span.cache["ending"], ["filtered", "content_filter"]) where IsMatch(span.cache["reasons"], "\\b(content_filter|content_filtered|guardrail_intervened|sensitive|safety|recitation|blocklist|prohibited_content|spii|image_safety)\\b")
+          - set(span.cache["error"], "")
+          - set(span.cache["error"], String(span.attributes["error.type"])) where span.attributes["error.type"] != nil
+          - set(span.cache["cancelled by"], "")
+          - set(span.cache["cancelled by"], "task_cancelled") where IsMatch(span.cache["error"], "(?i)cancel|abort")
+          - set(span.cache["cancelled by"], "client_timeout") where IsMatch(span.cache["error"], "(?i)timeout")
+          - set(span.cache["cancelled by"], "deadline") where IsMatch(span.cache["error"], "(?i)deadline")
+          - set(span.cache["cancelled by"], "client_timeout") where IsMatch(span.cache["error"], "(^|\\.)(APITimeoutError|ConnectTimeout|ReadTimeout)$")
+          - set(span.cache["cancelled by"], "deadline") where IsMatch(span.cache["error"], "(^|\\.)(TimeoutError)$")
+          - set(span.cache["cancelled by"], "task_cancelled") where IsMatch(span.cache["error"], "(^|\\.)(CancelledError)$")
+          - set(span.cache["cancelled by"], "consumer_closed") where IsMatch(span.cache["error"], "(^|\\.)(GeneratorExit)$")
+          - set(span.cache["cancelled by"], "shutdown") where IsMatch(span.cache["error"], "(^|\\.)(KeyboardInterrupt)$")
+          # Once a reason has come, leaving changes nothing. Any other error still undoes a success.
+          - set(span.cache["source"], span.cache["cancelled by"]) where not IsMatch(span.cache["reasons"], "[a-z]")
+          - set(span.cache["ending"], ["cancelled", "cancelled"]) where span.cache["cancelled by"] != "" and not IsMatch(span.cache["reasons"], "[a-z]")
+          - set(span.cache["failed"], false)
+          - set(span.cache["failed"], true) where (span.cache["error"] != "" or span.status.code == STATUS_CODE_ERROR) and span.cache["cancelled by"] == "" and IsMatch(span.cache["ending"][0], "complete|pending|unknown")
+          - set(span.cache["ending"], ["failed", "error"]) where span.cache["failed"] == true
+          - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)maximum context length|maximum model length|model's context length|exceeds the context window|prompt is too long|exceed context limit|input is too long|exceeds the maximum number of tokens|`inputs` tokens \\+ `max_new_tokens`|maximum prompt length|contextwindowexceedederror")
+          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)contentpolicyviolationerror|violating our usage policy|content filtering policy|content exists risk|your input was flagged")
+          - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(context_length_exceeded|string_above_max_length|exceed_context_size_error|request_too_large)$")
+          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(content_filter|responsibleaipolicyviolation|content_policy_violation|image_content_policy_violation|data_inspection_failed)$")
           - set(span.attributes["whystop.derived"], true)
           - set(span.attributes["whystop.outcome"], span.cache["ending"][0])
           - set(span.attributes["whystop.cause"], span.cache["ending"][1])
@@ -96,6 +117,30 @@ processors:
           - set(span.attributes["whystop.workload"], "default") where span.attributes["whystop.workload"] == nil
           - set(span.attributes["gen_ai.request.model"], span.attributes["llm.model_name"]) where span.attributes["gen_ai.request.model"] == nil and span.attributes["llm.model_name"] != nil
           - set(span.attributes["gen_ai.request.model"], "unknown") where span.attributes["gen_ai.request.model"] == nil
+
+  # A trace's timeline shows only names, and marks only errors. So a suspect call's name starts with its ending.
+  transform/title:
+    error_mode: ignore
+    trace_statements:
+      - conditions:
+          - span.attributes["whystop.suspect"] == true and span.attributes["whystop.cause"] != nil and span.attributes["whystop.outcome"] != nil
+        statements:
+          - set(span.cache["detail"], span.attributes["whystop.cause"])
+          - set(span.cache["detail"], span.attributes["whystop.cancellation.source"]) where span.attributes["whystop.cause"] == "cancelled" and span.attributes["whystop.cancellation.source"] != nil
+          - set(span.cache["title"], Concat([span.attributes["whystop.outcome"], span.cache["detail"]], ":"))
+          - set(span.cache["title"], "unknown") where span.attributes["whystop.outcome"] == "unknown"
+          - set(span.cache["title"], "suspect:limit_ignored") where span.attributes["whystop.finding.limit_ignored"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:repetition_loop") where span.attributes["whystop.finding.repetition_loop"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:control_token_leak") where span.attributes["whystop.finding.control_token_leak"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:stop_near_miss") where span.attributes["whystop.finding.stop_near_miss"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:stop_missed") where span.attributes["whystop.finding.stop_missed"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:stop_premature") where span.attributes["whystop.finding.stop_premature"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:broken_json") where span.attributes["whystop.finding.broken_json"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:reasoning_exhausted") where span.attributes["whystop.finding.reasoning_exhausted"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:empty_output") where span.attributes["whystop.finding.empty_output"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:mislabelled") where span.attributes["whystop.finding.mislabelled"] == true and span.attributes["whystop.outcome"] == "complete"
+          # A Collector before this one may have done it.
+          - set(span.name, Concat([span.cache["title"], span.name], " | ")) where not HasPrefix(span.name, Concat([span.cache["title"], ""], " | "))
 
   filter/derived:
     error_mode: ignore
@@ -117,7 +162,7 @@ processors:
     error_mode: ignore
     trace_statements:
       - statements:
-          - keep_keys(resource.attributes, ["service.name", "service.namespace", "service.version"])
+          - keep_keys(resource.attributes, ["service.name", "service.namespace", "service.version", "k8s.cluster.name", "cluster", "k8s.namespace.name", "namespace", "deployment.environment.name", "deployment.environment", "environment", "team"])
       - statements:
           - set(span.attributes["gen_ai.provider.name"], span.attributes["gen_ai.system"]) where span.attributes["gen_ai.provider.name"] == nil and span.attributes["gen_ai.system"] != nil
           # A server span's address is its own, so only a name can tell its peer.
@@ -133,16 +178,68 @@ processors:
     metric_statements:
       - replace_pattern(metric.name, "^(whystop\\.derived\\.generations|whystop\\.rpc\\.cancellations)\\.calls$", "$$1")
 
-  transform/version:
+  transform/metrics:
     error_mode: ignore
     metric_statements:
+      # The rules read buckets at powers of two, which are bounds of an exponential histogram too.
       - conditions:
-          - resource.attributes["service.version"] != nil and IsMatch(metric.name, "^whystop\\.(derived\\.)?generations$")
+          - IsMatch(metric.name, "^whystop\\.token\\.")
+        statements:
+          - convert_exponential_histogram_to_histogram("midpoint", [0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0, 1024.0, 2048.0, 4096.0, 8192.0, 16384.0, 32768.0, 65536.0])
+      - conditions:
+          - resource.attributes["service.version"] != nil and IsMatch(metric.name, "^whystop\\.(generations|derived\\.generations|rpc\\..*)$")
         statements:
           - set(datapoint.attributes["service.version"], resource.attributes["service.version"])
+      # The labels that the rules keep.
+      - conditions: ['instrumentation_scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")']
+        statements:
+          - set(datapoint.attributes["cluster"], resource.attributes["k8s.cluster.name"]) where resource.attributes["k8s.cluster.name"] != nil and datapoint.attributes["cluster"] == nil
+          - set(datapoint.attributes["cluster"], resource.attributes["cluster"]) where resource.attributes["cluster"] != nil and datapoint.attributes["cluster"] == nil
+          - set(datapoint.attributes["namespace"], resource.attributes["k8s.namespace.name"]) where resource.attributes["k8s.namespace.name"] != nil and datapoint.attributes["namespace"] == nil
+          - set(datapoint.attributes["namespace"], resource.attributes["namespace"]) where resource.attributes["namespace"] != nil and datapoint.attributes["namespace"] == nil
+          - set(datapoint.attributes["environment"], resource.attributes["deployment.environment.name"]) where resource.attributes["deployment.environment.name"] != nil and datapoint.attributes["environment"] == nil
+          - set(datapoint.attributes["environment"], resource.attributes["deployment.environment"]) where resource.attributes["deployment.environment"] != nil and datapoint.attributes["environment"] == nil
+          - set(datapoint.attributes["environment"], resource.attributes["environment"]) where resource.attributes["environment"] != nil and datapoint.attributes["environment"] == nil
+          - set(datapoint.attributes["team"], resource.attributes["team"]) where resource.attributes["team"] != nil and datapoint.attributes["team"] == nil
+
+  filter/summed:
+    error_mode: ignore
+    metric_conditions:
+      - not (instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)
+
+  filter/not_summed:
+    error_mode: ignore
+    metric_conditions:
+      - instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA
+
+  # delta_to_cumulative drops a point that is no later than the one before, and processes' clocks and requests
+  # cross. So batch puts the points in single file, and transform/arrival then gives each the time here.
+  batch/single_file:
+
+  transform/arrival:
+    error_mode: ignore
+    metric_statements:
+      - statements:
+          - keep_keys(resource.attributes, ["service.name", "service.namespace"])
+      - statements:
+          - set(datapoint.time, Now())
+          - set(datapoint.start_time, datapoint.time)
+
+  delta_to_cumulative:
+    max_stale: 12h # the rules remember a sum for a day
+
+  # Names each sum by when it began, so that neither a replica nor a restart is taken for the same series.
+  transform/stream:
+    error_mode: ignore
+    metric_statements:
+      - set(datapoint.attributes["whystop.stream"], String(datapoint.start_time_unix_nano))
+
+  delta_to_cumulative/others:
 
 connectors:
   forward:
+  forward/metrics:
+  forward/export:
 
   span_metrics/derived: &counter
     namespace: whystop.derived.generations
@@ -205,7 +302,7 @@ service:
   pipelines:
     traces:
       receivers: [otlp]
-      processors: [memory_limiter, transform/rpc, transform/derive]
+      processors: [memory_limiter, transform/rpc, transform/derive, transform/title]
       exporters: [forward]
     traces/store:
       receivers: [forward]
@@ -224,11 +321,22 @@ service:
       exporters: [span_metrics/rpc_cancellations]
     metrics:
       receivers: [otlp]
-      processors: [memory_limiter, transform/version]
-      exporters: [prometheus]
+      processors: [memory_limiter, transform/metrics]
+      exporters: [forward/metrics]
+    metrics/sums:
+      receivers: [forward/metrics]
+      processors: [filter/summed, batch/single_file, transform/arrival, delta_to_cumulative, transform/stream]
+      exporters: [forward/export]
+    metrics/processes:
+      receivers: [forward/metrics]
+      processors: [filter/not_summed, delta_to_cumulative/others]
+      exporters: [forward/export]
     metrics/spans:
       receivers: [span_metrics/derived, span_metrics/rpc, span_metrics/rpc_cancellations]
-      processors: [transform/names, transform/version]
+      processors: [transform/names, transform/metrics, transform/stream]
+      exporters: [forward/export]
+    metrics/export:
+      receivers: [forward/export]
       exporters: [prometheus]
     logs:
       receivers: [otlp]

@@ -1,302 +1,585 @@
-# From counters to verdicts, once a minute. docs/alerts.md explains the method.
-#
-# It is one group, so that each step sees the one before at once. Its interval must stay at one minute.
 groups:
+  # Each service's thresholds: its own where tunables.yaml gives one, else the common one.
+  - name: whystop.thresholds
+    interval: 1m
+    rules:
+      - record: whystop:services
+        expr: group by (job) (whystop:trials:1m or whystop:processes or last_over_time(whystop:past:services[1h]))
+      - record: whystop:threshold
+        labels:
+          name: rise_odds
+        expr: max by (job) (whystop:tunable{name="rise_odds", job!=""}) or whystop:services * scalar(whystop:tunable{name="rise_odds", job=""})
+      - record: whystop:threshold
+        labels:
+          name: rise_points
+        expr: max by (job) (whystop:tunable{name="rise_points", job!=""}) or whystop:services * scalar(whystop:tunable{name="rise_points", job=""})
+      - record: whystop:threshold
+        labels:
+          name: rise_z
+        expr: max by (job) (whystop:tunable{name="rise_z", job!=""}) or whystop:services * scalar(whystop:tunable{name="rise_z", job=""})
+      - record: whystop:threshold
+        labels:
+          name: rise_events
+        expr: max by (job) (whystop:tunable{name="rise_events", job!=""}) or whystop:services * scalar(whystop:tunable{name="rise_events", job=""})
+      - record: whystop:threshold
+        labels:
+          name: burst_events
+        expr: max by (job) (whystop:tunable{name="burst_events", job!=""}) or whystop:services * scalar(whystop:tunable{name="burst_events", job=""})
+      - record: whystop:threshold
+        labels:
+          name: past_trials
+        expr: max by (job) (whystop:tunable{name="past_trials", job!=""}) or whystop:services * scalar(whystop:tunable{name="past_trials", job=""})
+      - record: whystop:threshold
+        labels:
+          name: new_workload_share
+        expr: max by (job) (whystop:tunable{name="new_workload_share", job!=""}) or whystop:services * scalar(whystop:tunable{name="new_workload_share", job=""})
+      - record: whystop:threshold
+        labels:
+          name: chronic_share
+        expr: max by (job) (whystop:tunable{name="chronic_share", job!=""}) or whystop:services * scalar(whystop:tunable{name="chronic_share", job=""})
+      - record: whystop:threshold
+        labels:
+          name: collapse_ratio
+        expr: max by (job) (whystop:tunable{name="collapse_ratio", job!=""}) or whystop:services * scalar(whystop:tunable{name="collapse_ratio", job=""})
+      - record: whystop:threshold
+        labels:
+          name: collapse_points
+        expr: max by (job) (whystop:tunable{name="collapse_points", job!=""}) or whystop:services * scalar(whystop:tunable{name="collapse_points", job=""})
+      - record: whystop:threshold
+        labels:
+          name: headroom_share
+        expr: max by (job) (whystop:tunable{name="headroom_share", job!=""}) or whystop:services * scalar(whystop:tunable{name="headroom_share", job=""})
+      - record: whystop:threshold
+        labels:
+          name: rpc_ratio
+        expr: max by (job) (whystop:tunable{name="rpc_ratio", job!=""}) or whystop:services * scalar(whystop:tunable{name="rpc_ratio", job=""})
+      - record: whystop:threshold
+        labels:
+          name: rpc_events
+        expr: max by (job) (whystop:tunable{name="rpc_events", job!=""}) or whystop:services * scalar(whystop:tunable{name="rpc_events", job=""})
+      - record: whystop:threshold
+        labels:
+          name: internal_errors
+        expr: max by (job) (whystop:tunable{name="internal_errors", job!=""}) or whystop:services * scalar(whystop:tunable{name="internal_errors", job=""})
+  # Trials, events, and the events over the line. The interval must stay at one minute.
+  - name: whystop.signals.workloads
+    interval: 1m
+    rules:
+      - record: whystop:trials:1m
+        labels:
+          of: generations
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: truncated
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_outcome="truncated", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_outcome="truncated", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: stop_anomaly
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload="default"}, "kind", "$1", "whystop_finding_name", "(.*)")
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload!="default"}, "kind", "$1", "whystop_finding_name", "(.*)")
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: repetition
+        expr: |
+          (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload!="default"}
+          ))
+          > (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="repetition", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="repetition", whystop_workload!="default"}
+          ))
+          or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="repetition", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="repetition", whystop_workload!="default"}
+          )
+          or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: stream_cut
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="stream_cut", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="stream_cut", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: cancelled
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload="default"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload!="default"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: low_headroom
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: generations
+          signal: unknown
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_outcome="unknown", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_outcome="unknown", whystop_workload!="default"}
+          )
+      - record: whystop:trials:1m
+        labels:
+          of: completions
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: completions
+          signal: stopped
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: completions
+          signal: not_stopped
+        expr: |
+          whystop:trials:1m{of="completions"} - ignoring (of) (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload!="default"}
+          ))
+          or ignoring (of) whystop:trials:1m{of="completions"}
+      - record: whystop:trials:1m
+        labels:
+          of: replies
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:replies_up_to:1m{le="+Inf", whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:replies_up_to:1m{le="+Inf", whystop_workload!="default"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: replies
+          signal: short
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+            label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload="default"}, "kind", "$1", "le", "(.*)")
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+            label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload!="default"}, "kind", "$1", "le", "(.*)")
+          )
+      - record: whystop:events:1m
+        labels:
+          of: replies
+          signal: tokens
+        expr: |
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:tokens:1m{whystop_workload="default"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:tokens:1m{whystop_workload!="default"}
+          )
+      # The share above which events count against a subject.
+      - record: whystop:line
+        expr: |
+          last_over_time(whystop:past:line{of=~"generations|completions|replies"}[1h])
+          or (0 * last_over_time(whystop:events:1m{signal=~"truncated|stop_anomaly|stopped|not_stopped|repetition|stream_cut|cancelled|short|low_headroom|unknown"}[30m]) unless ignoring (signal, kind) last_over_time(whystop:past:ready{of=~"generations|completions|replies"}[1h]))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:past:line{of=~"generations|completions|replies"}[1h]))
+          or 0 * last_over_time(whystop:events:1m{signal=~"truncated|stop_anomaly|stopped|not_stopped|repetition|stream_cut|cancelled|short|low_headroom|unknown"}[30m]) + on (job) group_left () whystop:threshold{name="rise_points"}
+            and ignoring (signal, kind, gen_ai_request_model) last_over_time(whystop:past:ready{of=~"generations|completions|replies"}[1h])
+          or 0 * last_over_time(whystop:events:1m{signal=~"truncated|stop_anomaly|repetition|stream_cut"}[30m]) + on (job) group_left () whystop:threshold{name="new_workload_share"}
+      # What happened at this time yesterday or last week may happen again, at about its size.
+      - record: whystop:allowed:1m
+        expr: |
+          (
+            1.5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m]) > last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
+              and last_over_time(whystop:recurring:share{of=~"generations|completions|replies"}[20m]) > whystop:line{of=~"generations|completions|replies"}
+            or last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"} < 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
+            or 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
+          ) > whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
+      # Events over the line. In an ordinary minute this is negative.
+      - record: whystop:excess:1m
+        expr: |
+          (whystop:events:1m{of=~"generations|completions|replies"} or 0 * whystop:line{of=~"generations|completions|replies"})
+          - (whystop:allowed:1m{of=~"generations|completions|replies"} or whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"})
+  # Trials, events, and the events over the line. The interval must stay at one minute.
+  - name: whystop.signals.edges
+    interval: 1m
+    rules:
+      - record: whystop:trials:1m
+        labels:
+          of: rpcs
+        expr: |
+          sum by (job, cluster, namespace, environment, team, span_kind, whystop_rpc_peer) (
+            whystop:rpcs:1m
+          )
+      - record: whystop:events:1m
+        labels:
+          of: rpcs
+          signal: rpc_cancelled
+        expr: |
+          sum by (job, cluster, namespace, environment, team, span_kind, whystop_rpc_peer) (
+            whystop:rpc_cancellations:1m
+          )
+      # The share above which events count against a subject.
+      - record: whystop:line
+        labels:
+          of: rpcs
+        expr: |
+          last_over_time(whystop:past:line{of="rpcs"}[1h])
+          or (0 * last_over_time(whystop:events:1m{signal="rpc_cancelled"}[30m]) unless ignoring (signal, kind) last_over_time(whystop:past:ready{of="rpcs"}[1h]))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:past:line{of="rpcs"}[1h]))
+          or 0 * last_over_time(whystop:events:1m{signal="rpc_cancelled"}[30m]) + on (job) group_left () whystop:threshold{name="rise_points"}
+            and ignoring (signal, kind, gen_ai_request_model) last_over_time(whystop:past:ready{of="rpcs"}[1h])
+      # What happened at this time yesterday or last week may happen again, at about its size.
+      - record: whystop:allowed:1m
+        labels:
+          of: rpcs
+        expr: |
+          (
+            1.5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m]) > last_over_time(whystop:recurring:line{of="rpcs"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
+              and last_over_time(whystop:recurring:share{of="rpcs"}[20m]) > whystop:line{of="rpcs"}
+            or last_over_time(whystop:recurring:line{of="rpcs"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"} < 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
+            or 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
+          ) > whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
+      # Events over the line. In an ordinary minute this is negative.
+      - record: whystop:excess:1m
+        labels:
+          of: rpcs
+        expr: |
+          (whystop:events:1m{of="rpcs"} or 0 * whystop:line{of="rpcs"})
+          - (whystop:allowed:1m{of="rpcs"} or whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"})
+  # Trials, events, and the events over the line. The interval must stay at one minute.
+  - name: whystop.signals.servers
+    interval: 1m
+    rules:
+      - record: whystop:trials:1m
+        labels:
+          of: server_calls
+        expr: |
+          sum by (job, cluster, namespace, environment, team, server_address) (
+            whystop:generations:1m{server_address!~"|other"}
+          )
+      - record: whystop:events:1m
+        labels:
+          of: server_calls
+          signal: server_fault
+        expr: |
+          sum by (job, cluster, namespace, environment, team, server_address) (
+            whystop:generations:1m{whystop_cause=~"stream_cut|error"} or whystop:generations:1m{whystop_cancellation_source=~"client_timeout|deadline|server"}
+          )
+      # The share above which events count against a subject.
+      - record: whystop:line
+        labels:
+          of: server_calls
+        expr: |
+          last_over_time(whystop:past:line{of="server_calls"}[1h])
+          or (0 * last_over_time(whystop:events:1m{signal="server_fault"}[30m]) unless ignoring (signal, kind) last_over_time(whystop:past:ready{of="server_calls"}[1h]))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:past:line{of="server_calls"}[1h]))
+          or 0 * last_over_time(whystop:events:1m{signal="server_fault"}[30m]) + on (job) group_left () whystop:threshold{name="rise_points"}
+            and ignoring (signal, kind, gen_ai_request_model) last_over_time(whystop:past:ready{of="server_calls"}[1h])
+      # What happened at this time yesterday or last week may happen again, at about its size.
+      - record: whystop:allowed:1m
+        labels:
+          of: server_calls
+        expr: |
+          (
+            1.5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m]) > last_over_time(whystop:recurring:line{of="server_calls"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
+              and last_over_time(whystop:recurring:share{of="server_calls"}[20m]) > whystop:line{of="server_calls"}
+            or last_over_time(whystop:recurring:line{of="server_calls"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"} < 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
+            or 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
+          ) > whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
+      # Events over the line. In an ordinary minute this is negative.
+      - record: whystop:excess:1m
+        labels:
+          of: server_calls
+        expr: |
+          (whystop:events:1m{of="server_calls"} or 0 * whystop:line{of="server_calls"})
+          - (whystop:allowed:1m{of="server_calls"} or whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"})
+  # The limits, stops, models and versions in use.
+  - name: whystop.changes
+    interval: 1m
+    rules:
+      - record: whystop:setting:seen
+        labels:
+          setting: limit
+        expr: |
+          time() * group by (job, cluster, namespace, environment, team, whystop_workload, value) (
+            label_replace(whystop:settings:seen{whystop_token_limit!~"|other"}, "value", "$1", "whystop_token_limit", "(.*)")
+          )
+      - record: whystop:setting:seen
+        labels:
+          setting: stops
+        expr: |
+          time() * group by (job, cluster, namespace, environment, team, whystop_workload, value) (
+            label_replace(whystop:settings:seen{whystop_request_stops!~"|other"}, "value", "$1", "whystop_request_stops", "(.*)")
+          )
+      - record: whystop:setting:seen
+        labels:
+          setting: model
+        expr: |
+          time() * group by (job, cluster, namespace, environment, team, whystop_workload, value) (
+            label_replace(whystop:generations:1m{gen_ai_request_model!~"|other"}, "value", "$1", "gen_ai_request_model", "(.*)")
+          )
+      - record: whystop:setting:seen
+        labels:
+          setting: version
+        expr: |
+          time() * group by (job, cluster, namespace, environment, team, whystop_workload, value) (
+            label_replace(whystop:generations:1m{service_version!~"|other"}, "value", "$1", "service_version", "(.*)")
+          )
+      # When each was first seen, if that is in the last four hours, and not in the workload's first.
+      - record: whystop:setting:new
+        expr: |
+          (last_over_time(whystop:setting:first_seen[1h]) or min_over_time(whystop:setting:seen[1h]))
+          > time() - 4 * 3600
+          > on (job, cluster, namespace, environment, team, whystop_workload) group_left () min by (job, cluster, namespace, environment, team, whystop_workload) (last_over_time(whystop:setting:first_seen[1h])) + 3600
+  # Eight days, so that a weekly job's settings are not new.
+  - name: whystop.changes.memory
+    interval: 15m
+    rules:
+      - record: whystop:setting:seen:15m
+        expr: min_over_time(whystop:setting:seen[15m])
+      - record: whystop:setting:first_seen
+        expr: min_over_time(whystop:setting:seen:15m[8d])
+  # From events over the line to incidents. docs/alerts.md explains the method.
   - name: whystop.detection
     interval: 1m
     rules:
-      # 1. What each counter gained in the last minute.
-      #
-      # increase() misses what a series had counted before its first scrape, which for a short-lived worker
-      # is everything. So each series is set against its last sample in the 15 minutes before, and one that
-      # is new or was reset counts in full. A process that is back after a longer silence is not new.
-      - record: whystop:process:returned
-        expr: |
-          last_over_time(whystop_active[1m] offset 10s)
-          and last_over_time(whystop_active[1d] offset 15m)
-          unless last_over_time(whystop_active[15m] offset 70s)
-      - record: whystop:generations:1m
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, service_version, server_address,
-                  whystop_outcome, whystop_cause, whystop_cancellation_source, whystop_stop_sequence) (
-            last_over_time(whystop_generations_total[1m] offset 10s)
-              - last_over_time(whystop_generations_total[15m] offset 70s) >= 0
-            or last_over_time(whystop_generations_total[1m] offset 10s)
-              unless on (job, instance) whystop:process:returned
-          )
-      - record: whystop:findings:1m
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, whystop_finding_name) (
-            last_over_time(whystop_findings_total[1m] offset 10s)
-              - last_over_time(whystop_findings_total[15m] offset 70s) >= 0
-            or last_over_time(whystop_findings_total[1m] offset 10s)
-              unless on (job, instance) whystop:process:returned
-          )
-      - record: whystop:tokens:1m
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (
-            last_over_time(whystop_token_generated_sum[1m] offset 10s)
-              - last_over_time(whystop_token_generated_sum[15m] offset 70s) >= 0
-            or last_over_time(whystop_token_generated_sum[1m] offset 10s)
-              unless on (job, instance) whystop:process:returned
-          )
-      - record: whystop:replies_up_to:1m
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, le) (
-            last_over_time(whystop_token_generated_bucket{le=~"(4|16|64|256|1024)(.0)?|.Inf"}[1m] offset 10s)
-              - last_over_time(whystop_token_generated_bucket{le=~"(4|16|64|256|1024)(.0)?|.Inf"}[15m] offset 70s) >= 0
-            or last_over_time(whystop_token_generated_bucket{le=~"(4|16|64|256|1024)(.0)?|.Inf"}[1m] offset 10s)
-              unless on (job, instance) whystop:process:returned
-          )
-      - record: whystop:internal_errors:1m
-        expr: |
-          sum by (job, whystop_stage) (
-            last_over_time(whystop_internal_errors_total[1m] offset 10s)
-              - last_over_time(whystop_internal_errors_total[15m] offset 70s) >= 0
-            or last_over_time(whystop_internal_errors_total[1m] offset 10s)
-              unless on (job, instance) whystop:process:returned
-          )
-
-      # The Collector's own counters start at zero. Its count of generations serves where whystop does not run.
-      - record: whystop:generations:1m
-        labels: {derived: "true"}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, service_version, server_address,
-                  whystop_outcome, whystop_cause, whystop_cancellation_source) (
-            last_over_time(whystop_derived_generations_total[1m] offset 10s)
-              - last_over_time(whystop_derived_generations_total[15m] offset 70s) >= 0
-            or last_over_time(whystop_derived_generations_total[1m] offset 10s)
-              - min_over_time(whystop_derived_generations_total[1m] offset 10s)
-          )
-          unless on (job) last_over_time(whystop_active[15m])
-      - record: whystop:rpcs:1m
-        expr: |
-          sum by (job, span_kind, whystop_rpc_peer) (
-            last_over_time(whystop_rpc_calls_total[1m] offset 10s)
-              - last_over_time(whystop_rpc_calls_total[15m] offset 70s) >= 0
-            or last_over_time(whystop_rpc_calls_total[1m] offset 10s)
-              - min_over_time(whystop_rpc_calls_total[1m] offset 10s)
-          )
-      - record: whystop:rpc_cancellations:1m
-        expr: |
-          sum by (job, span_kind, whystop_rpc_peer, whystop_cancellation_source) (
-            last_over_time(whystop_rpc_cancellations_total[1m] offset 10s)
-              - last_over_time(whystop_rpc_cancellations_total[15m] offset 70s) >= 0
-            or last_over_time(whystop_rpc_cancellations_total[1m] offset 10s)
-              - min_over_time(whystop_rpc_cancellations_total[1m] offset 10s)
-          )
-
-      - record: whystop:settings:seen
-        expr: |
-          time() * group by (job, gen_ai_request_model, whystop_workload, whystop_token_limit, whystop_request_stops) (
-            whystop_request_settings
-          )
-      - record: whystop:processes
-        expr: count by (job) (whystop_active)
-
-      # 2. Every alert watches a share: the events of one `signal`, among the trials that `of` names.
-      - record: whystop:trials:1m
-        labels: {of: generations}
-        expr: sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m)
-      - record: whystop:events:1m
-        labels: {of: generations, signal: truncated}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_outcome="truncated"})
-      - record: whystop:events:1m
-        labels: {of: generations, signal: stream_cut}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_cause="stream_cut"})
-      - record: whystop:events:1m
-        labels: {of: generations, signal: unknown}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_outcome="unknown"})
-      # Deploys cancel what is under way, so `shutdown` is left out.
-      - record: whystop:events:1m
-        labels: {of: generations, signal: cancelled}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, kind) (
-            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown"},
-              "kind", "$1", "whystop_cancellation_source", "(.*)")
-          )
-      - record: whystop:events:1m
-        labels: {of: generations, signal: stop_anomaly}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, kind) (
-            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak"},
-              "kind", "$1", "whystop_finding_name", "(.*)")
-          )
-      - record: whystop:events:1m
-        labels: {of: generations, signal: low_headroom}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:findings:1m{whystop_finding_name="low_headroom"})
-      # A loop that was broken may have both the finding and the cause: take the larger count.
-      - record: whystop:events:1m
-        labels: {of: generations, signal: repetition}
-        expr: |
-          max by (job, gen_ai_request_model, whystop_workload) (
-            whystop:findings:1m{whystop_finding_name="repetition_loop"}
-            or sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_cause="repetition"})
-          )
-
-      # Complete replies for which it is known whether a stop fired.
-      - record: whystop:trials:1m
-        labels: {of: completions}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop"})
-      - record: whystop:events:1m
-        labels: {of: completions, signal: stopped}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_cause="stop_sequence"})
-      - record: whystop:events:1m
-        labels: {of: completions, signal: not_stopped}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload) (whystop:generations:1m{whystop_outcome="complete", whystop_cause!~"end_or_stop|stop_sequence"})
-
-      # Replies whose tokens were counted. The share of `tokens` is their mean length.
-      - record: whystop:trials:1m
-        labels: {of: replies}
-        expr: sum by (job, gen_ai_request_model, whystop_workload) (whystop:replies_up_to:1m{le="+Inf"})
-      - record: whystop:events:1m
-        labels: {of: replies, signal: short}
-        expr: |
-          sum by (job, gen_ai_request_model, whystop_workload, kind) (
-            label_replace(whystop:replies_up_to:1m{le!="+Inf"},
-              "kind", "$1", "le", "(.*)")
-          )
-      - record: whystop:events:1m
-        labels: {of: replies, signal: tokens}
-        expr: whystop:tokens:1m
-
-      - record: whystop:trials:1m
-        labels: {of: server_calls}
-        expr: sum by (job, server_address) (whystop:generations:1m{server_address!~"|other"})
-      - record: whystop:events:1m
-        labels: {of: server_calls, signal: server_fault}
-        expr: |
-          sum by (job, server_address) (
-            whystop:generations:1m{whystop_cause=~"stream_cut|error"}
-            or whystop:generations:1m{whystop_cancellation_source=~"client_timeout|deadline|server"}
-          )
-
-      - record: whystop:trials:1m
-        labels: {of: rpcs}
-        expr: whystop:rpcs:1m
-      - record: whystop:events:1m
-        labels: {of: rpcs, signal: rpc_cancelled}
-        expr: sum by (job, span_kind, whystop_rpc_peer) (whystop:rpc_cancellations:1m)
-
-      # 3. The shares now. Busy workloads show a change in the short window, quiet ones in the long.
-      - record: whystop:trials
-        labels: {window: 2h}
-        expr: sum_over_time(whystop:trials:1m[2h]) > 0
-      - record: whystop:trials
-        labels: {window: 30m}
-        expr: sum_over_time(whystop:trials:1m[30m]) > 0
-      - record: whystop:trials
-        labels: {window: 5m}
-        expr: sum_over_time(whystop:trials:1m[5m]) > 0
-      - record: whystop:share
-        labels: {window: 2h}
-        expr: |
-          sum_over_time(whystop:events:1m[2h])
-          / ignoring (signal, kind, window) group_left () whystop:trials{window="2h"}
-      - record: whystop:share
-        labels: {window: 30m}
-        expr: |
-          (sum_over_time(whystop:events:1m[30m]) or ignoring (window) 0 * whystop:share{window="2h"})
-          / ignoring (signal, kind, window) group_left () whystop:trials{window="30m"}
-      - record: whystop:share
-        labels: {window: 5m}
-        expr: |
-          (sum_over_time(whystop:events:1m[5m]) or ignoring (window) 0 * whystop:share{window="2h"})
-          / ignoring (signal, kind, window) group_left () whystop:trials{window="5m"}
-
-      # 4. What is usual: the model's own past, else the workload's on all its models. No events there is zero.
-      - record: whystop:usual:trials
-        expr: |
-          sum without (window) (
-            0 * whystop:trials{window="2h"} + ignoring (window) whystop:past:trials
-            or ignoring (window) 0 * whystop:trials{window="2h"}
-              + ignoring (window, gen_ai_request_model) group_left () whystop:past:trials{gen_ai_request_model=""}
-          )
       - record: whystop:usual:share
         expr: |
-          sum without (window) (
-            0 * whystop:share{window="2h"} + ignoring (window) whystop:past:share
-            or ignoring (window) (0 * whystop:share{window="2h"} unless ignoring (window, signal, kind) whystop:past:trials)
-              + ignoring (window, gen_ai_request_model) group_left () whystop:past:share{gen_ai_request_model=""}
-            or ignoring (window) 0 * whystop:share{window="2h"} and ignoring (window, signal, kind) whystop:usual:trials
-          )
-
-      # 5. The test. First the line that a share must pass to matter: the usual odds multiplied, and points added.
-      - record: whystop:line
+          last_over_time(whystop:past:share[1h])
+          or (0 * last_over_time(whystop:events:1m[30m]) unless ignoring (signal, kind) last_over_time(whystop:past:ready[1h]))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:past:share[1h]))
+          or 0 * last_over_time(whystop:events:1m[30m])
+            and ignoring (signal, kind, gen_ai_request_model) last_over_time(whystop:past:ready[1h])
+      - record: whystop:trials
         expr: |
-          1 / (1 + (1 / whystop:usual:share{signal!="tokens"} - 1) / scalar(whystop:tunable{name="rise_odds"}))
-            > whystop:usual:share + scalar(whystop:tunable{name="rise_points"})
-          or whystop:usual:share{signal!="tokens"} + scalar(whystop:tunable{name="rise_points"})
-      # Then whether chance can explain it: a two-proportion test on the arcsine scale, which holds at zero.
+          label_replace(sum_over_time(whystop:trials:1m[5m]) > 0, "window", "5m", "", "")
+          or label_replace(sum_over_time(whystop:trials:1m[20m]) > 0, "window", "20m", "", "")
+          or label_replace(sum_over_time(whystop:trials:1m[40m]) > 0, "window", "40m", "", "")
+          or label_replace(sum_over_time(whystop:trials:1m[2h]) > 0, "window", "2h", "", "")
+      - record: whystop:share
+        labels:
+          window: 5m
+        expr: sum_over_time(whystop:events:1m[5m]) / ignoring (signal, kind, window) group_left () whystop:trials{window="5m"}
+      - record: whystop:share
+        labels:
+          window: 20m
+        expr: sum_over_time(whystop:events:1m[20m]) / ignoring (signal, kind, window) group_left () whystop:trials{window="20m"}
+      - record: whystop:share
+        labels:
+          window: 40m
+        expr: sum_over_time(whystop:events:1m[40m]) / ignoring (signal, kind, window) group_left () whystop:trials{window="40m"}
+      - record: whystop:share
+        labels:
+          window: 2h
+        expr: sum_over_time(whystop:events:1m[2h]) / ignoring (signal, kind, window) group_left () whystop:trials{window="2h"}
+      - record: whystop:excess
+        labels:
+          window: 5m
+        expr: sum_over_time(whystop:excess:1m[5m]) > 0
+      - record: whystop:excess
+        labels:
+          window: 20m
+        expr: sum_over_time(whystop:excess:1m[20m]) > 0
+      - record: whystop:excess
+        labels:
+          window: 40m
+        expr: sum_over_time(whystop:excess:1m[40m]) > 0
+      - record: whystop:excess
+        labels:
+          window: 2h
+        expr: sum_over_time(whystop:excess:1m[2h]) > 0
+      # A third of the way from the usual share to the line. An incident stands while any window is here.
+      - record: whystop:share:high
+        expr: whystop:share >= ignoring (window) group_left () ((2 * whystop:usual:share + whystop:line) / 3 or 0.75 * whystop:line)
+      # Standard errors above the usual share, on the arcsine scale, which holds at zero.
       - record: whystop:share:z
         expr: |
           2 * (
-            asin(sqrt(clamp_max(whystop:share >= ignoring (window) group_left () whystop:line, 1)))
-              - ignoring (window) group_left () asin(sqrt(whystop:usual:share))
-          ) / ignoring (signal, kind) group_left ()
-            sqrt(1 / whystop:trials + ignoring (window) group_left () 1 / whystop:usual:trials)
+            asin(sqrt(clamp_max(whystop:share:high and whystop:excess, 1)))
+            - ignoring (window) group_left () asin(sqrt(whystop:usual:share))
+          ) * ignoring (signal, kind) group_left () sqrt(whystop:trials)
+      # Over the line by more than chance, with enough events, and more of them than before.
+      # A workload with no past is judged on all its traffic, once that is 50 minutes old,
+      # unless the fault is far larger than a smoke test.
       - record: whystop:share:significant
         expr: |
-          whystop:share
-          and whystop:share:z > scalar(whystop:tunable{name="rise_z"})
-          and whystop:share * ignoring (signal, kind) group_left () whystop:trials
-            > scalar(whystop:tunable{name="rise_events"}) - 0.5
-      # A long window remembers an incident that is over. A shorter one ends it, once that is back under
-      # the line and three standard errors under the incident's share.
+          whystop:share:high and (
+            whystop:share:z > on (job) group_left () whystop:threshold{name="rise_z"}
+            or (
+              whystop:excess{window="2h"} and ignoring (signal, kind) (
+                whystop:trials{window="2h"} > ignoring (window) group_left () 1.25 * whystop:trials{window="40m"}
+              )
+              or whystop:excess{window="5m"} >= on (job) group_left () whystop:threshold{name="burst_events"} * 10
+                and whystop:share:high > ignoring (window) group_left () (1 + whystop:line) / 2
+            ) unless ignoring (window) whystop:usual:share
+          )
+          unless whystop:share:high * ignoring (signal, kind) group_left () whystop:trials < on (job) group_left () whystop:threshold{name="rise_events"} - 0.5
+          unless whystop:share:high * ignoring (signal, kind) group_left () whystop:trials / on (window) group_left () whystop:window:minutes
+            < ignoring (window) group_left () last_over_time(whystop:floor[20m])
+          unless (whystop:share:high{signal="short"} and ignoring (signal, kind) whystop:share{signal="tokens"}
+            >= ignoring (window) group_left () whystop:usual:share{signal="tokens"} * on (job) group_left () whystop:threshold{name="collapse_ratio"})
+          unless whystop:share:high{signal="rpc_cancelled"} * ignoring (signal, kind) group_left () whystop:trials{of="rpcs"} < on (job) group_left () whystop:threshold{name="rpc_events"} - 0.5
+      # A rise is large, or it lasts, or it follows a change.
+      # The first two must hold without their window's worst stretch, which leaves out one user's retries.
+      - record: whystop:share:rising
+        expr: |
+          whystop:share:significant and (
+            (
+              whystop:excess{signal=~"truncated|stop_anomaly|stopped|not_stopped|repetition|stream_cut|short|low_headroom|unknown|server_fault", window="5m"} - ignoring (window) group_left () max_over_time(whystop:excess:1m[5m])
+              or whystop:excess{window="20m"} - ignoring (window) group_left () max_over_time(whystop:excess{window="5m"}[16m])
+            ) >= on (job) group_left () whystop:threshold{name="burst_events"}
+            or (
+              whystop:excess{window="40m"} - ignoring (window) group_left () max_over_time(whystop:excess{window="20m"}[21m])
+              or whystop:excess{window="2h"} - ignoring (window) group_left () max_over_time(whystop:excess{window="20m"}[101m])
+            ) >= on (job) group_left () whystop:threshold{name="rise_events"} / 2
+              and ignoring (window) whystop:excess{window="20m"}
+            or (
+              whystop:excess{signal=~"truncated|stop_anomaly|stopped|not_stopped|repetition|short", window!="2h"} >= on (job) group_left () whystop:threshold{name="rise_events"} / 2
+                and on (job, cluster, namespace, environment, team, whystop_workload) whystop:setting:new{setting!="version"} > time() - 30 * 60
+              or whystop:excess{signal=~"truncated|stop_anomaly|stopped|not_stopped|repetition|short", window!="2h"} >= on (job) group_left () whystop:threshold{name="burst_events"} * 2 / 3
+                and on (job, cluster, namespace, environment, team, whystop_workload) whystop:setting:new{setting="version"} > time() - 30 * 60
+            ) and ignoring (window) whystop:excess{window="5m"}
+          )
+      # An incident that was far over the line need not wait for the longest window to forget it,
+      # if there are enough calls since, on its model or in its place, to have shown it.
       - record: whystop:share:recovered
         expr: |
-          2 * (
-            asin(sqrt(whystop:share{window!="2h"} < ignoring (window) group_left () whystop:line))
-              - ignoring (window) group_left () asin(sqrt(clamp_max(max without (window) (whystop:share:significant), 1)))
-          ) * ignoring (signal, kind) group_left () sqrt(whystop:trials) < -3
+          (
+            max_over_time(whystop:share:high{window="20m"}[2h]) * ignoring (signal, kind, window) group_left () whystop:trials{window="20m"} >= 30
+            or (
+              max_over_time(whystop:share:high{window="20m"}[2h]) * ignoring (signal, kind, window) group_left () whystop:trials{window="40m"}
+              or max_over_time(whystop:share:high{window="20m"}[2h]) * ignoring (signal, kind, window, gen_ai_request_model) group_left ()
+                sum without (gen_ai_request_model) (whystop:trials{window="40m"})
+            ) >= 30 unless ignoring (window) whystop:share:high{window="40m"}
+          )
+          and ignoring (window) max_over_time(whystop:share:high{window="20m"}[2h]) > ignoring (window) 2 * whystop:line / (1 + whystop:line)
+          unless ignoring (window) whystop:share:high{window=~"5m|20m"}
+      - record: whystop:rise:since
+        expr: |
+          min without (window) (
+            min_over_time(timestamp(whystop:excess{window="5m"})[10m:1m]) - 60
+              and ignoring (window) whystop:share:rising{window="5m"}
+            or min_over_time(timestamp(whystop:excess{window="5m"})[25m:1m]) - 60
+              and ignoring (window) whystop:share:rising{window="20m"}
+            or min_over_time(timestamp(whystop:excess{window="5m"})[45m:1m]) - 60
+              and ignoring (window) whystop:share:rising{window="40m"}
+            or min_over_time(timestamp(whystop:excess{window="5m"})[125m:1m]) - 60
+              and ignoring (window) whystop:share:rising{window="2h"}
+          )
+          or time() * group without (window) (whystop:share:rising)
+      # This reads its own last value. The longest window cannot reopen the incident that it still holds.
+      - record: whystop:incident:since
+        expr: |
+          (
+            whystop:incident:since and ignoring (window) whystop:share:high
+            or whystop:rise:since unless (
+              last_over_time(whystop:incident:since[2h])
+              unless ignoring (window) whystop:share:rising{window!="2h"}
+            )
+          )
+          unless ignoring (window) whystop:share:recovered
       # The verdict. Its value is the share in the shortest window that shows the rise.
       - record: whystop:share:risen
         expr: |
-          whystop:share:significant{window="5m"}
-          or ignoring (window) whystop:share:significant{window="30m"}
-            unless ignoring (window) whystop:share:recovered{window="5m"}
-          or ignoring (window) whystop:share:significant{window="2h"}
-            unless ignoring (window) whystop:share:recovered
-
-      # 6. Verdicts that several alerts use. A workload with no settled past is held to a fixed share.
-      - record: whystop:truncation:spiking
+          (
+            whystop:share:significant{window="5m"}
+            or ignoring (window) whystop:share:significant{window="20m"}
+            or ignoring (window) whystop:share:significant{window="40m"}
+            or ignoring (window) whystop:share:significant{window="2h"}
+            or ignoring (window) whystop:share:high{window="2h"}
+            or ignoring (window) whystop:share:high{window="40m"}
+            or ignoring (window) whystop:share:high{window="20m"}
+            or ignoring (window) whystop:share:high{window="5m"}
+          ) and ignoring (window) whystop:incident:since
+  # What changes slowly.
+  - name: whystop.levels
+    interval: 1m
+    rules:
+      - record: whystop:window:minutes
+        labels:
+          window: 5m
+        expr: '5'
+      - record: whystop:window:minutes
+        labels:
+          window: 20m
+        expr: '20'
+      - record: whystop:window:minutes
+        labels:
+          window: 40m
+        expr: '40'
+      - record: whystop:window:minutes
+        labels:
+          window: 2h
+        expr: '120'
+      # For dashboards: the truncated share above which a page can come.
+      - record: whystop:line:firing
+        expr: last_over_time(whystop:recurring:line{signal="truncated"}[20m]) or whystop:line{signal="truncated"}
+      # Too high, whatever is usual.
+      - record: whystop:share:lasting
+        labels:
+          signal: truncated
         expr: |
-          max without (of, window) (
-            whystop:share:risen{signal="truncated"}
-            or ignoring (window) whystop:share{signal="truncated", window!="2h"} >= scalar(whystop:tunable{name="new_workload_share"})
-              and whystop:share{signal="truncated"} * ignoring (signal) group_left () whystop:trials{of="generations"}
-                > scalar(whystop:tunable{name="rise_events"}) - 0.5
-              unless on (job, whystop_workload)
-                last_over_time(whystop:trials:1d{of="generations", gen_ai_request_model=""}[4h] offset 4h)
-          )
-      # The busiest service on a model spikes first. It would page alone, so half the evidence counts
-      # for the others, as long as they are at least half of that model's services.
-      - record: whystop:truncation:leaning
+          whystop:share{signal="truncated", window="2h"} >= on (job) group_left () whystop:threshold{name="chronic_share"}
+          and whystop:share{signal="truncated", window="2h"} * ignoring (signal, kind) group_left () whystop:trials{of="generations", window="2h"}
+            > on (job) group_left () whystop:threshold{name="rise_events"} - 0.5
+          unless ignoring (window) whystop:share{signal="truncated", window="40m"} < on (job) group_left () whystop:threshold{name="chronic_share"} / 2
+      # Too high, whatever is usual.
+      - record: whystop:share:lasting
+        labels:
+          signal: stop_anomaly
         expr: |
-          whystop:truncation:spiking
-          or max without (of, window) (
-            whystop:share{signal="truncated", window="5m"} and whystop:share:z > scalar(whystop:tunable{name="rise_z"}) / 2
-          ) and on (gen_ai_request_model) whystop:truncation:spiking
-      - record: whystop:model:truncating
+          whystop:share{signal="stop_anomaly", window="2h"} >= on (job) group_left () whystop:threshold{name="chronic_share"}
+          and whystop:share{signal="stop_anomaly", window="2h"} * ignoring (signal, kind) group_left () whystop:trials{of="generations", window="2h"}
+            > on (job) group_left () whystop:threshold{name="rise_events"} - 0.5
+          unless ignoring (window) whystop:share{signal="stop_anomaly", window="40m"} < on (job) group_left () whystop:threshold{name="chronic_share"} / 2
+      # Too high, whatever is usual.
+      - record: whystop:share:lasting
+        labels:
+          signal: low_headroom
         expr: |
-          whystop:truncation:spiking
-            and on (gen_ai_request_model)
-              count by (gen_ai_request_model) (group by (job, gen_ai_request_model) (whystop:truncation:spiking))
-                >= scalar(whystop:tunable{name="fleet_services"})
-          or whystop:truncation:leaning
-            and on (gen_ai_request_model)
-              count by (gen_ai_request_model) (group by (job, gen_ai_request_model) (whystop:truncation:leaning))
-                >= scalar(whystop:tunable{name="fleet_services"})
-                >= count by (gen_ai_request_model) (group by (job, gen_ai_request_model) (whystop:trials{of="generations", window="5m"})) / 2
-      - record: whystop:server:failing
-        expr: |
-          max by (job, server_address) (whystop:share:risen{signal="server_fault"})
-          and on (server_address) count by (server_address) (whystop:share:risen{signal="server_fault"})
-            >= scalar(whystop:tunable{name="fleet_services"})
+          whystop:share{signal="low_headroom", window="2h"} >= on (job) group_left () whystop:threshold{name="headroom_share"}
+          and whystop:share{signal="low_headroom", window="2h"} * ignoring (signal, kind) group_left () whystop:trials{of="generations", window="2h"}
+            > on (job) group_left () whystop:threshold{name="rise_events"} - 0.5
+          unless ignoring (window) whystop:share{signal="low_headroom", window="40m"} < on (job) group_left () whystop:threshold{name="headroom_share"} / 2

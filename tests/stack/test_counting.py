@@ -1,4 +1,4 @@
-"""The counting rules in promtool, on pasts that take too long to play: tests/stack/paths.py plays the rest."""
+"""The counting rules in promtool, on pasts that are too long to play. paths.py plays the rest."""
 
 import json
 

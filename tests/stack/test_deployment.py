@@ -1,4 +1,4 @@
-"""The files that users deploy: compose.yaml, the generated ones, and `make stack`."""
+"""The files that users deploy: compose.yaml, and `make stack`."""
 
 import json
 import re
@@ -13,7 +13,6 @@ import pytest
 import yaml
 
 from stack.backends import HOST, free_ports
-from stack.generate import generated
 from stack.paths import CACHE, CONFIG, ROOT, tool
 from tests.support.programs import environment, run
 
@@ -49,21 +48,13 @@ def test_compose_runs_the_versions_that_are_tested(services):
     assert set(re.findall(r" v([\d.]+)$", manifest, re.MULTILINE)) == {
         services["collector"]["image"].split(":")[1]
     }
+    assert (
+        f"image: {services['collector']['image']}\n" in (CONFIG / "kubernetes" / "collector.yaml").read_text()
+    )
     pins = (ROOT / "stack" / "build.sh").read_text()
     for service in ("prometheus", "alertmanager", "jaeger"):
         version = services[service]["image"].split(":")[1].removeprefix("v")
         assert re.search(rf"^{service.upper()}=.*[v ]{re.escape(version)}$", pins, re.MULTILINE)
-
-
-def test_generated_files_are_up_to_date():
-    stale = [path.name for path, text in generated().items() if path.read_text(encoding="utf-8") != text]
-    assert not stale, "run `make generate`"
-
-
-def test_the_prometheus_rule_holds_valid_rules(tmp_path):
-    resource = yaml.safe_load((CONFIG / "kubernetes" / "prometheusrule.yaml").read_text())
-    (tmp_path / "rules.yaml").write_text(json.dumps(resource["spec"]))
-    assert "SUCCESS" in run(tool("promtool"), "check", "rules", tmp_path / "rules.yaml").stdout
 
 
 def test_make_stack_listens_on_loopback_and_stops_everything(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections.abc import Sequence
 from importlib.resources import files
 
 import yaml
@@ -33,7 +34,7 @@ in its name, so nothing of yours is replaced. docs/stack.md says what to add to 
 def configuration(site: Site) -> str:
     attributes = [attribute for label in site.labels for attribute in attributes_of(label)]
     resource = json.dumps(["service.name", "service.namespace", "service.version", *attributes])
-    inserts = {
+    inserts: dict[str, Sequence[object]] = {
         "finish reasons": list(endings.finish_reasons()),
         "cancelling errors": list(endings.cancelling_errors()),
         "failing errors": list(endings.failing_errors()),
