@@ -1,5 +1,7 @@
 """Puts the cause, the findings and the summary of each choice together."""
 
+from collections.abc import Mapping
+
 from whystop.diagnosis.cause import decide
 from whystop.diagnosis.output_findings import output_findings
 from whystop.diagnosis.request_findings import Problem, findings_of, request_findings, request_problems
@@ -18,10 +20,12 @@ def diagnose(
     expect_truncation: bool = False,
     quote_stops: bool = True,
     of_body: tuple[Problem, ...] = (),
+    times_called: Mapping[int, int] | None = None,
 ) -> tuple[Ending, ...]:
     """One ending per choice. Without `quote_stops`, no stop string appears in the result.
 
     `of_body` are the problems that only the request's whole body shows, which a live call never reads.
+    `times_called` says, by `calls_fingerprint`, how often the trace has made a call, this time included.
     """
     of_request = request_findings(request)
     if of_body:
@@ -29,6 +33,8 @@ def diagnose(
     limit = request.limit
     endings = []
     for generation in reply.generations:
+        if times_called and generation.calls_fingerprint is not None:
+            generation = generation._replace(times_called=times_called.get(generation.calls_fingerprint, 1))
         verdict = decide(request, generation, interruption)
         expected = expect_truncation and verdict.cause is Cause.MAX_TOKENS
         outcome = Outcome.COMPLETE if expected else OUTCOME_OF[verdict.cause]

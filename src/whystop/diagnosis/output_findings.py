@@ -6,6 +6,8 @@ from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
 
 IMPROBABLE = 0.01
 """An end token under this probability did not mark the end of the answer."""
+REPEATED_CALLS = 4
+"""An agent may well retry a call, or look again after a change. From this many on, it is stuck."""
 
 _COMPLETE = frozenset(cause for cause, outcome in OUTCOME_OF.items() if outcome is Outcome.COMPLETE)
 _BY_THE_MODEL = _COMPLETE - {Cause.CUSTOM_CRITERIA} | {Cause.PAUSED}
@@ -42,6 +44,8 @@ def output_findings(
         findings += (Finding.CONTROL_TOKEN_LEAK,)
     if loops:
         findings += (Finding.REPETITION_LOOP,)
+    if generation.times_called >= REPEATED_CALLS:
+        findings += (Finding.REPEATED_TOOL_CALL,)
     limit = request.limit
     if limit is not None and remaining is not None and (remaining < 8 or remaining * 10 < limit):
         if (generation.counted or 0) > limit:

@@ -64,6 +64,8 @@ def _symptom(
             )
         case Finding.REPETITION_LOOP if output.loop is not None:
             return f"it ends in {name_loop(output.loop)}"
+        case Finding.REPEATED_TOOL_CALL:
+            return f"the model has made the same tool call {generation.times_called} times in this trace"
         case Finding.LIMIT_IGNORED:
             return f"the server wrote {generation.tokens} tokens under a limit of {limit}"
         case Finding.LOW_HEADROOM:

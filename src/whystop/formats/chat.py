@@ -142,6 +142,7 @@ class ChatReader(Reader):
                 self._read_call(choice, fields(call), position)
         # Snowflake sends every object that it does not use, with empty members.
         if (function := message.get("function_call")) and any(fields(function).values()):
+            choice.name_call(0, fields(function).get("name"))
             choice.write_arguments(0, fields(function).get("arguments"))
         if refusal := message.get("refusal"):
             choice.refusal = True
@@ -159,9 +160,11 @@ class ChatReader(Reader):
             if choice is last_choice and index == last_index and (index is None or call.get("id") != last_id):
                 self._call_offset += 1
             self._last_call = (choice, index, call.get("id"))
-        choice.write_arguments((index or 0) + self._call_offset, function.get("arguments"))
-        if custom := call.get("custom"):
-            choice.write(UNSCANNED, fields(custom).get("input"))
+        index = (index or 0) + self._call_offset
+        custom = fields(call.get("custom"))
+        choice.name_call(index, function.get("name") or custom.get("name"))
+        choice.write_arguments(index, function.get("arguments"))
+        choice.write(UNSCANNED, custom.get("input"))
 
     def _read_dialect(self, choice: Choice, entry: Members) -> None:
         if entry.get("error"):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from zlib import crc32
 
 from whystop.formats.dialects import NATURAL_ENDS, STOP_MARKERS
 from whystop.formats.reasons import Reason
@@ -31,11 +32,13 @@ _TOKENS_AROUND_A_CALL = 12
 
 class Choice:
     __slots__ = (
+        "_arguments_sum",
         "_block",
         "_count_tokens",
         "_estimate",
         "_flushed",
         "_last_call",
+        "_names_sum",
         "_request",
         "kind",
         "matched_stop",
@@ -58,6 +61,7 @@ class Choice:
         self._block = self.room = block
         self._flushed = 0
         self._last_call = -1
+        self._names_sum = self._arguments_sum = 0
         self._estimate = 0.0
         self.scanner = scanner
         self.kind = TEXT
@@ -75,6 +79,16 @@ class Choice:
     @property
     def tool_call(self) -> bool:
         return self._last_call >= 0
+
+    @property
+    def calls_fingerprint(self) -> int | None:
+        """Of what has been flushed. A call with no name has arguments that we do not read, so it has none."""
+        return self._names_sum << 32 | self._arguments_sum if self._names_sum else None
+
+    def name_call(self, call: int, name: object) -> None:
+        """For each call to a tool that goes by a name, even where that is missing."""
+        if name and isinstance(name, str):
+            self._names_sum = _add_to_sum(self._names_sum, name)
 
     def write(self, kind: int, piece: object) -> None:
         if not piece or not isinstance(piece, str):
@@ -110,8 +124,10 @@ class Choice:
                 self.scanner.text(block)
         elif kind == REASONING:
             self.scanner.reasoning(block)
-        elif kind != UNSCANNED:
-            self.scanner.arguments(kind, block)
+        else:
+            self._arguments_sum = _add_to_sum(self._arguments_sum, block)
+            if kind != UNSCANNED:
+                self.scanner.arguments(kind, block)
 
     def estimate(self) -> int:
         self.flush()
@@ -141,3 +157,7 @@ class Choice:
             self.matched_stop = f"token_id:{stop}"
         elif stop is None or type(stop) is int:
             self.tells_stop_from_end = True
+
+
+def _add_to_sum(checksum: int, text: str) -> int:
+    return crc32(text.encode(errors="replace"), checksum)

@@ -62,6 +62,7 @@ class MessagesReader(Reader):
             choice.reasoned = True
             choice.write(REASONING, block.get("thinking"))
         elif kind == "tool_use":
+            choice.name_call(index, block.get("name"))
             # A streamed block opens with `{}` in place of the input that is still to come.
             choice.write_arguments(index, block.get("input") if whole else block.get("input") or None)
         else:

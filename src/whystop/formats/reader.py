@@ -126,4 +126,5 @@ class Reader(ABC):
             whole=whole,
             error_type=error.error_type if error is not None else None,
             output=output,
+            calls_fingerprint=choice.calls_fingerprint,
         )

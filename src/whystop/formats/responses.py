@@ -99,6 +99,8 @@ class ResponsesReader(Reader):
                     choice.write(REASONING, part.get("text"))
         elif kind in _TOOL_CALLS or (last and kind in _TOOL_CALLS_IF_LAST):
             unread = kind == "function_call" and _ARGUMENTS not in self._streamed
+            if kind == "function_call":
+                choice.name_call(position, item.get("name"))
             choice.write_arguments(position, item.get("arguments") if unread else None)
         else:
             choice.other_output = True

@@ -51,6 +51,10 @@ class Generation(NamedTuple):
     output: Output = Output()
     unread: bool = False
     """A fault or a limit of whystop's kept it from reading all of the reply."""
+    calls_fingerprint: int | None = None
+    """Equal for two choices that call the same tools with the same arguments. It is never exported."""
+    times_called: int = 1
+    """How often its trace has made those calls, this time included."""
 
     @property
     def counted(self) -> int | None:
@@ -85,6 +89,7 @@ class Reply(NamedTuple):
                 whole=True,
                 output=Output(),
                 unread=True,
+                calls_fingerprint=None,
             )
             for each in self.generations
         )

@@ -178,6 +178,24 @@ class Finding(_Word):
         "Add a repetition penalty or change the prompt, as more tokens will not help.",
         True,
     )
+    REPEATED_TOOL_CALL = (
+        "repeated_tool_call",
+        _OUTPUT,
+        "Check that the tool's result reaches the model, and cap the agent's steps.",
+        True,
+    )
+    TOOL_CALL_MISSING = (
+        "tool_call_missing",
+        _OUTPUT,
+        "Check that the server has tool calling on, with the parser for this model.",
+        True,
+    )
+    IGNORE_EOS_DROPPED = (
+        "ignore_eos_dropped",
+        _OUTPUT,
+        "Check that the server reads ignore_eos, and that no gateway drops it.",
+        True,
+    )
     LIMIT_IGNORED = ("limit_ignored", _OUTPUT, "Send the limit under the name that this server reads.", True)
     LOW_HEADROOM = ("low_headroom", _OUTPUT, "Raise the limit before replies are cut.")
 
