@@ -366,154 +366,154 @@ spec:
           labels:
             of: generations
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: truncated
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_outcome="truncated", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_outcome="truncated", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_outcome="truncated"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_outcome="truncated", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: stop_anomaly
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
-              label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload="default"}, "kind", "$1", "whystop_finding_name", "(.*)")
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
-              label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload!="default"}, "kind", "$1", "whystop_finding_name", "(.*)")
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+              label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak"}, "kind", "$1", "whystop_finding_name", "(.*)")
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+              label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload="default", whystop_origin!=""}, "kind", "$1", "whystop_finding_name", "(.*)")
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: repetition
           expr: |
-            (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload!="default"}
+            (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:findings:1m{whystop_finding_name=~"repetition_loop"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default", whystop_origin!=""}
             ))
-            > (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_cause="repetition", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_cause="repetition", whystop_workload!="default"}
+            > (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_cause="repetition"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_cause="repetition", whystop_workload="default", whystop_origin!=""}
             ))
-            or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_cause="repetition", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_cause="repetition", whystop_workload!="default"}
+            or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_cause="repetition"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_cause="repetition", whystop_workload="default", whystop_origin!=""}
             )
-            or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload!="default"}
+            or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:findings:1m{whystop_finding_name=~"repetition_loop"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: stream_cut
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_cause="stream_cut", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_cause="stream_cut", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_cause="stream_cut"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_cause="stream_cut", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: cancelled
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
-              label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload="default"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
-              label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload!="default"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+              label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+              label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload="default", whystop_origin!=""}, "kind", "$1", "whystop_cancellation_source", "(.*)")
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: low_headroom
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:findings:1m{whystop_finding_name=~"low_headroom"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: generations
             signal: unknown
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_outcome="unknown", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_outcome="unknown", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_outcome="unknown"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_outcome="unknown", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:trials:1m
           labels:
             of: completions
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: completions
             signal: stopped
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_cause="stop_sequence"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: completions
             signal: not_stopped
           expr: |
-            whystop:trials:1m{of="completions"} - ignoring (of) (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload!="default"}
+            whystop:trials:1m{of="completions"} - ignoring (of) (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:generations:1m{whystop_cause="stop_sequence"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default", whystop_origin!=""}
             ))
             or ignoring (of) whystop:trials:1m{of="completions"}
         - record: whystop:trials:1m
           labels:
             of: replies
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:replies_up_to:1m{le="+Inf", whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:replies_up_to:1m{le="+Inf", whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:replies_up_to:1m{le="+Inf"}
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:replies_up_to:1m{le="+Inf", whystop_workload="default", whystop_origin!=""}
             )
         - record: whystop:events:1m
           labels:
             of: replies
             signal: short
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
-              label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload="default"}, "kind", "$1", "le", "(.*)")
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
-              label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload!="default"}, "kind", "$1", "le", "(.*)")
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+              label_replace(whystop:replies_up_to:1m{le!="+Inf"}, "kind", "$1", "le", "(.*)")
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+              label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload="default", whystop_origin!=""}, "kind", "$1", "le", "(.*)")
             )
         - record: whystop:events:1m
           labels:
             of: replies
             signal: tokens
           expr: |
-            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-              whystop:tokens:1m{whystop_workload="default"}
-            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-              whystop:tokens:1m{whystop_workload!="default"}
+            sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+              whystop:tokens:1m
+            ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+              whystop:tokens:1m{whystop_workload="default", whystop_origin!=""}
             )
         # The share above which events count against a subject.
         - record: whystop:line
@@ -737,7 +737,8 @@ spec:
               asin(sqrt(clamp_max(whystop:share:high and whystop:excess, 1)))
               - ignoring (window) group_left () asin(sqrt(whystop:usual:share))
             ) * ignoring (signal, kind) group_left () sqrt(whystop:trials)
-        # Over the line by more than chance, with enough events, and more of them than before.
+        # Over the line by more than chance, with enough events, and more of them than before,
+        # and not only because the mix of origins changed.
         # A workload with no past is judged on all its traffic, once that is 50 minutes old,
         # unless the fault is far larger than a smoke test.
         - record: whystop:share:significant
@@ -755,6 +756,12 @@ spec:
             unless whystop:share:high * ignoring (signal, kind) group_left () whystop:trials < on (job) group_left () whystop:threshold{name="rise_events"} - 0.5
             unless whystop:share:high * ignoring (signal, kind) group_left () whystop:trials / on (window) group_left () whystop:window:minutes
               < ignoring (window) group_left () last_over_time(whystop:floor[20m])
+            unless (
+              whystop:share:high{whystop_origin=""} and ignoring (signal, kind, whystop_origin) (
+                whystop:trials{whystop_origin!=""} and ignoring (window, gen_ai_request_model) last_over_time(whystop:past:ready{whystop_origin!=""}[1h])
+              )
+              unless sum without (whystop_origin) (whystop:excess{whystop_origin!=""}) >= on (job) group_left () whystop:threshold{name="rise_events"} / 2
+            )
             unless (whystop:share:high{signal="short"} and ignoring (signal, kind) whystop:share{signal="tokens"}
               >= ignoring (window) group_left () whystop:usual:share{signal="tokens"} * on (job) group_left () whystop:threshold{name="collapse_ratio"})
             unless whystop:share:high{signal="rpc_cancelled"} * ignoring (signal, kind) group_left () whystop:trials{of="rpcs"} < on (job) group_left () whystop:threshold{name="rpc_events"} - 0.5
@@ -1084,7 +1091,7 @@ spec:
               {{- with printf `min(whystop:incident:since{%s})` $who | query }} Since about {{ (. | first | value | toTime).Format "Jan 2 15:04" }} UTC.{{ end }}
               {{- with printf `topk(1, sum by (whystop_cause) (sum_over_time(whystop:generations:1m{whystop_outcome="truncated", %[1]s}[%[2]s])) > 0)` (printf `cluster=%q, environment=%q, gen_ai_request_model=%q` $labels.cluster $labels.environment $labels.gen_ai_request_model) "10m" | query -}}
               {{- with or (. | first | label "whystop_cause") }} Mostly by {{ . }}.{{ end }}{{ end }}
-              {{- range $top := printf `sort_desc(topk(10, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:model:truncating))` $who | query }} Service {{ $top.Labels.job }}, workload {{ $top.Labels.whystop_workload }}: {{ "" }}
+              {{- range $top := printf `sort_desc(topk(10, topk by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (1, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:model:truncating)))` $who | query }} Service {{ $top.Labels.job }}, workload {{ $top.Labels.whystop_workload }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1164,7 +1171,7 @@ spec:
               {{- with printf `min(whystop:incident:since{%s})` $who | query }} Since about {{ (. | first | value | toTime).Format "Jan 2 15:04" }} UTC.{{ end }}
               {{- with printf `topk(1, sum by (whystop_cancellation_source, whystop_cause) (sum_over_time(whystop:generations:1m{whystop_cause=~"stream_cut|error", %[1]s}[%[2]s]) or sum_over_time(whystop:generations:1m{whystop_cancellation_source=~"client_timeout|deadline|server", %[1]s}[%[2]s])) > 0)` (printf `cluster=%q, environment=%q, server_address=%q` $labels.cluster $labels.environment $labels.server_address) "10m" | query -}}
               {{- with or (. | first | label "whystop_cancellation_source") (. | first | label "whystop_cause") }} Mostly by {{ . }}.{{ end }}{{ end }}
-              {{- range $top := printf `sort_desc(topk(10, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:server:failing))` $who | query }} Service {{ $top.Labels.job }}: {{ "" }}
+              {{- range $top := printf `sort_desc(topk(10, topk by (job, cluster, namespace, environment, team, server_address) (1, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:server:failing)))` $who | query }} Service {{ $top.Labels.job }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, server_address=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.server_address $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1226,7 +1233,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1245,8 +1252,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="truncated", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1279,7 +1286,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1313,7 +1320,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1331,8 +1338,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1368,7 +1375,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1399,7 +1406,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1417,8 +1424,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1451,7 +1458,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1483,7 +1490,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1501,8 +1508,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"repetition_loop", %[1]s}[%[2]s]) or sum_over_time(whystop:generations:1m{whystop_cause="repetition", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1535,7 +1542,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1569,7 +1576,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1587,8 +1594,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stream_cut", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1621,7 +1628,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1657,7 +1664,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1675,8 +1682,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1712,7 +1719,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1745,7 +1752,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1765,8 +1772,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:replies_up_to:1m{le!="+Inf", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1799,7 +1806,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -1832,7 +1839,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, calls {{ if eq $labels.span_kind "SPAN_KIND_SERVER" }}from{{ else }}to{{ end }} {{ $labels.whystop_rpc_peer }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, span_kind=%q, whystop_rpc_peer=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.span_kind $top.Labels.whystop_rpc_peer $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1891,7 +1898,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, calls {{ if eq $labels.span_kind "SPAN_KIND_SERVER" }}from{{ else }}to{{ end }} {{ $labels.whystop_rpc_peer }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, span_kind=%q, whystop_rpc_peer=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.span_kind $top.Labels.whystop_rpc_peer $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1946,7 +1953,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1965,8 +1972,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="truncated", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -1999,7 +2006,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -2034,7 +2041,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -2052,8 +2059,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -2089,7 +2096,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -2121,7 +2128,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -2139,8 +2146,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"low_headroom", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -2173,7 +2180,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}
@@ -2204,7 +2211,7 @@ spec:
               {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
               {{- with $labels.environment }}, environment {{ . }}{{ end }}
               {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
               {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
               {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
               {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -2222,8 +2229,8 @@ spec:
               {{- if not $top.Labels.whystop_origin }}
               {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="unknown", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
               {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+              {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+              {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
               {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
               {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
             settings: |-
@@ -2256,7 +2263,7 @@ spec:
               {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
               {{- $to := query `vector(time() + 3600)` | first | value -}}
               {{- $origin := "" -}}
-              {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+              {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
               {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
               {{- $job := $labels.job -}}
               {{- $tags := "" -}}

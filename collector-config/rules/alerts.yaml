@@ -41,7 +41,7 @@ groups:
             {{- with printf `min(whystop:incident:since{%s})` $who | query }} Since about {{ (. | first | value | toTime).Format "Jan 2 15:04" }} UTC.{{ end }}
             {{- with printf `topk(1, sum by (whystop_cause) (sum_over_time(whystop:generations:1m{whystop_outcome="truncated", %[1]s}[%[2]s])) > 0)` (printf `cluster=%q, environment=%q, gen_ai_request_model=%q` $labels.cluster $labels.environment $labels.gen_ai_request_model) "10m" | query -}}
             {{- with or (. | first | label "whystop_cause") }} Mostly by {{ . }}.{{ end }}{{ end }}
-            {{- range $top := printf `sort_desc(topk(10, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:model:truncating))` $who | query }} Service {{ $top.Labels.job }}, workload {{ $top.Labels.whystop_workload }}: {{ "" }}
+            {{- range $top := printf `sort_desc(topk(10, topk by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (1, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:model:truncating)))` $who | query }} Service {{ $top.Labels.job }}, workload {{ $top.Labels.whystop_workload }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -121,7 +121,7 @@ groups:
             {{- with printf `min(whystop:incident:since{%s})` $who | query }} Since about {{ (. | first | value | toTime).Format "Jan 2 15:04" }} UTC.{{ end }}
             {{- with printf `topk(1, sum by (whystop_cancellation_source, whystop_cause) (sum_over_time(whystop:generations:1m{whystop_cause=~"stream_cut|error", %[1]s}[%[2]s]) or sum_over_time(whystop:generations:1m{whystop_cancellation_source=~"client_timeout|deadline|server", %[1]s}[%[2]s])) > 0)` (printf `cluster=%q, environment=%q, server_address=%q` $labels.cluster $labels.environment $labels.server_address) "10m" | query -}}
             {{- with or (. | first | label "whystop_cancellation_source") (. | first | label "whystop_cause") }} Mostly by {{ . }}.{{ end }}{{ end }}
-            {{- range $top := printf `sort_desc(topk(10, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:server:failing))` $who | query }} Service {{ $top.Labels.job }}: {{ "" }}
+            {{- range $top := printf `sort_desc(topk(10, topk by (job, cluster, namespace, environment, team, server_address) (1, (whystop:share:risen{%[1]s} or ignoring (window) whystop:share:high{%[1]s, window="5m"} or ignoring (window) whystop:share:high{%[1]s, window="20m"}) and ignoring (window) whystop:server:failing)))` $who | query }} Service {{ $top.Labels.job }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, server_address=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.server_address $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -183,7 +183,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -202,8 +202,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="truncated", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -236,7 +236,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -270,7 +270,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -288,8 +288,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -325,7 +325,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -356,7 +356,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -374,8 +374,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -408,7 +408,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -440,7 +440,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -458,8 +458,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"repetition_loop", %[1]s}[%[2]s]) or sum_over_time(whystop:generations:1m{whystop_cause="repetition", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -492,7 +492,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -526,7 +526,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -544,8 +544,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stream_cut", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -578,7 +578,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -614,7 +614,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -632,8 +632,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -669,7 +669,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -702,7 +702,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -722,8 +722,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:replies_up_to:1m{le!="+Inf", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -756,7 +756,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -789,7 +789,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, calls {{ if eq $labels.span_kind "SPAN_KIND_SERVER" }}from{{ else }}to{{ end }} {{ $labels.whystop_rpc_peer }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, span_kind=%q, whystop_rpc_peer=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.span_kind $top.Labels.whystop_rpc_peer $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -848,7 +848,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, calls {{ if eq $labels.span_kind "SPAN_KIND_SERVER" }}from{{ else }}to{{ end }} {{ $labels.whystop_rpc_peer }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, span_kind=%q, whystop_rpc_peer=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.span_kind $top.Labels.whystop_rpc_peer $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -903,7 +903,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -922,8 +922,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="truncated", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -956,7 +956,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -991,7 +991,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1009,8 +1009,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -1046,7 +1046,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -1078,7 +1078,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1096,8 +1096,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:findings:1m{whystop_finding_name=~"low_headroom", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -1130,7 +1130,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}
@@ -1161,7 +1161,7 @@ groups:
             {{- with $labels.namespace }}, namespace {{ . }}{{ end }}
             {{- with $labels.environment }}, environment {{ . }}{{ end }}
             {{- with $labels.team }}, team {{ . }}{{ end }}, model {{ $labels.gen_ai_request_model }}, workload {{ $labels.whystop_workload }}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $top := first . }}{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}: {{ "" }}
             {{- $own := printf `job=%q, cluster=%q, namespace=%q, environment=%q, team=%q, gen_ai_request_model=%q, whystop_workload=%q, whystop_origin=%q` $top.Labels.job $top.Labels.cluster $top.Labels.namespace $top.Labels.environment $top.Labels.team $top.Labels.gen_ai_request_model $top.Labels.whystop_workload $top.Labels.whystop_origin -}}
             {{- $in := $top.Labels.window }}{{ $which := printf `%s, signal=%q, kind=%q` $own $top.Labels.signal $top.Labels.kind -}}
             {{- $events := printf `sum(sum_over_time(whystop:events:1m{%s}[%s]))` $which $in -}}
@@ -1179,8 +1179,8 @@ groups:
             {{- if not $top.Labels.whystop_origin }}
             {{- with printf `topk(1, sum by (whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome="unknown", %[1]s}[%[2]s])) > 0)` $from $in | query -}}
             {{- with or (. | first | label "whystop_origin") }} Mostly from {{ . }}.{{ end }}{{ end }}{{ end }}
-            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+            {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+            {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
             {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
             {{- range $i, $found := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_finding_name }}{{ end }}.{{ end }}{{ else }}.{{ end }}
           settings: |-
@@ -1213,7 +1213,7 @@ groups:
             {{- $from := printf `(min(%s) or vector(time() - 3600)) - 1800` (printf `whystop:incident:since{%s}` $who) | query | first | value -}}
             {{- $to := query `vector(time() + 3600)` | first | value -}}
             {{- $origin := "" -}}
-            {{- with printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
+            {{- with printf `topk(1, whystop:share:risen{%[1]s, whystop_origin!=""} or on () whystop:share:risen{%[1]s} or on () whystop:share:lasting{%[1]s, whystop_origin!=""} or on () whystop:share:lasting{%[1]s})` $who | query }}{{ $origin = . | first | label "whystop_origin" }}{{ end -}}
             {{- if eq $origin "other" }}{{ $origin = "" }}{{ end -}}
             {{- $job := $labels.job -}}
             {{- $tags := "" -}}

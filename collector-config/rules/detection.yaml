@@ -69,154 +69,154 @@ groups:
         labels:
           of: generations
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: truncated
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_outcome="truncated", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_outcome="truncated", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_outcome="truncated"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_outcome="truncated", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: stop_anomaly
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
-            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload="default"}, "kind", "$1", "whystop_finding_name", "(.*)")
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
-            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload!="default"}, "kind", "$1", "whystop_finding_name", "(.*)")
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak"}, "kind", "$1", "whystop_finding_name", "(.*)")
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+            label_replace(whystop:findings:1m{whystop_finding_name=~"stop_premature|stop_missed|stop_near_miss|control_token_leak", whystop_workload="default", whystop_origin!=""}, "kind", "$1", "whystop_finding_name", "(.*)")
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: repetition
         expr: |
-          (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload!="default"}
+          (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default", whystop_origin!=""}
           ))
-          > (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_cause="repetition", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_cause="repetition", whystop_workload!="default"}
+          > (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="repetition"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="repetition", whystop_workload="default", whystop_origin!=""}
           ))
-          or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_cause="repetition", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_cause="repetition", whystop_workload!="default"}
+          or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="repetition"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="repetition", whystop_workload="default", whystop_origin!=""}
           )
-          or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload!="default"}
+          or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:findings:1m{whystop_finding_name=~"repetition_loop", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: stream_cut
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_cause="stream_cut", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_cause="stream_cut", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="stream_cut"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="stream_cut", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: cancelled
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
-            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload="default"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
-            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload!="default"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown"}, "kind", "$1", "whystop_cancellation_source", "(.*)")
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+            label_replace(whystop:generations:1m{whystop_outcome="cancelled", whystop_cancellation_source!="shutdown", whystop_workload="default", whystop_origin!=""}, "kind", "$1", "whystop_cancellation_source", "(.*)")
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: low_headroom
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:findings:1m{whystop_finding_name=~"low_headroom"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:findings:1m{whystop_finding_name=~"low_headroom", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: generations
           signal: unknown
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_outcome="unknown", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_outcome="unknown", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_outcome="unknown"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_outcome="unknown", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:trials:1m
         labels:
           of: completions
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_outcome="complete", whystop_cause!="end_or_stop", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: completions
           signal: stopped
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="stop_sequence"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: completions
           signal: not_stopped
         expr: |
-          whystop:trials:1m{of="completions"} - ignoring (of) (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload!="default"}
+          whystop:trials:1m{of="completions"} - ignoring (of) (sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:generations:1m{whystop_cause="stop_sequence"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:generations:1m{whystop_cause="stop_sequence", whystop_workload="default", whystop_origin!=""}
           ))
           or ignoring (of) whystop:trials:1m{of="completions"}
       - record: whystop:trials:1m
         labels:
           of: replies
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:replies_up_to:1m{le="+Inf", whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:replies_up_to:1m{le="+Inf", whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:replies_up_to:1m{le="+Inf"}
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:replies_up_to:1m{le="+Inf", whystop_workload="default", whystop_origin!=""}
           )
       - record: whystop:events:1m
         labels:
           of: replies
           signal: short
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
-            label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload="default"}, "kind", "$1", "le", "(.*)")
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
-            label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload!="default"}, "kind", "$1", "le", "(.*)")
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind) (
+            label_replace(whystop:replies_up_to:1m{le!="+Inf"}, "kind", "$1", "le", "(.*)")
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, kind, whystop_origin) (
+            label_replace(whystop:replies_up_to:1m{le!="+Inf", whystop_workload="default", whystop_origin!=""}, "kind", "$1", "le", "(.*)")
           )
       - record: whystop:events:1m
         labels:
           of: replies
           signal: tokens
         expr: |
-          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
-            whystop:tokens:1m{whystop_workload="default"}
-          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
-            whystop:tokens:1m{whystop_workload!="default"}
+          sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (
+            whystop:tokens:1m
+          ) or sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin) (
+            whystop:tokens:1m{whystop_workload="default", whystop_origin!=""}
           )
       # The share above which events count against a subject.
       - record: whystop:line
@@ -440,7 +440,8 @@ groups:
             asin(sqrt(clamp_max(whystop:share:high and whystop:excess, 1)))
             - ignoring (window) group_left () asin(sqrt(whystop:usual:share))
           ) * ignoring (signal, kind) group_left () sqrt(whystop:trials)
-      # Over the line by more than chance, with enough events, and more of them than before.
+      # Over the line by more than chance, with enough events, and more of them than before,
+      # and not only because the mix of origins changed.
       # A workload with no past is judged on all its traffic, once that is 50 minutes old,
       # unless the fault is far larger than a smoke test.
       - record: whystop:share:significant
@@ -458,6 +459,12 @@ groups:
           unless whystop:share:high * ignoring (signal, kind) group_left () whystop:trials < on (job) group_left () whystop:threshold{name="rise_events"} - 0.5
           unless whystop:share:high * ignoring (signal, kind) group_left () whystop:trials / on (window) group_left () whystop:window:minutes
             < ignoring (window) group_left () last_over_time(whystop:floor[20m])
+          unless (
+            whystop:share:high{whystop_origin=""} and ignoring (signal, kind, whystop_origin) (
+              whystop:trials{whystop_origin!=""} and ignoring (window, gen_ai_request_model) last_over_time(whystop:past:ready{whystop_origin!=""}[1h])
+            )
+            unless sum without (whystop_origin) (whystop:excess{whystop_origin!=""}) >= on (job) group_left () whystop:threshold{name="rise_events"} / 2
+          )
           unless (whystop:share:high{signal="short"} and ignoring (signal, kind) whystop:share{signal="tokens"}
             >= ignoring (window) group_left () whystop:usual:share{signal="tokens"} * on (job) group_left () whystop:threshold{name="collapse_ratio"})
           unless whystop:share:high{signal="rpc_cancelled"} * ignoring (signal, kind) group_left () whystop:trials{of="rpcs"} < on (job) group_left () whystop:threshold{name="rpc_events"} - 0.5

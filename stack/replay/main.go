@@ -67,21 +67,15 @@ var (
 func main() {
 	end := flag.Int64("end", 0, "the last time to evaluate, in Unix seconds")
 	block := flag.String("block", "", "a Prometheus data directory to write the result to")
+	copies := flag.Int("copies", 0, "write this many copies of each series with @ in a label to the block")
 	flag.Parse()
 	debug.SetGCPercent(400)
 
-	options := tsdb.DefaultHeadOptions()
-	options.ChunkRange = decade.Milliseconds() // the head refuses samples older than half of this
-	options.IsolationDisabled = true
-	options.ChunkDirRoot = must(os.MkdirTemp("", "replay"))
-	defer os.RemoveAll(options.ChunkDirRoot)
-	p := past{
-		head:   must(tsdb.NewHead(nil, quiet, nil, nil, options, nil)),
-		engine: promql.NewEngine(promql.EngineOpts{MaxSamples: math.MaxInt32, Timeout: time.Hour}),
-		end:    *end * 1000,
-	}
-	check(p.head.Init(math.MinInt64))
+	directory := must(os.MkdirTemp("", "replay"))
+	defer os.RemoveAll(directory)
+	p := newPast(directory, *end*1000)
 
+	var exprs []string
 	var recorders []*recorder
 	var readers []step
 	for input := json.NewDecoder(os.Stdin); ; {
@@ -91,6 +85,9 @@ func main() {
 			break
 		}
 		check(err)
+		if s.Expr != "" {
+			exprs = append(exprs, s.Expr)
+		}
 		switch {
 		case s.Record != "":
 			recorders = append(recorders, newRecorder(p, s))
@@ -110,10 +107,25 @@ func main() {
 			}
 		}
 	}
+	if *copies > 0 {
+		fleet := newPast(directory, p.end)
+		p.copyTo(fleet, *copies, exprs)
+		p = fleet
+	}
 	if *block != "" {
 		compactor := must(tsdb.NewLeveledCompactor(ctx, nil, quiet, []int64{decade.Milliseconds()}, nil, nil))
 		must(compactor.Write(*block, p.head, p.head.MinTime(), p.head.MaxTime()+1, nil))
 	}
+}
+
+func newPast(directory string, end int64) past {
+	options := tsdb.DefaultHeadOptions()
+	options.ChunkRange = decade.Milliseconds() // the head refuses samples older than half of this
+	options.IsolationDisabled = true
+	options.ChunkDirRoot = must(os.MkdirTemp(directory, "head"))
+	head := must(tsdb.NewHead(nil, quiet, nil, nil, options, nil))
+	check(head.Init(math.MinInt64))
+	return past{head, promql.NewEngine(promql.EngineOpts{MaxSamples: math.MaxInt32, Timeout: time.Hour}), end}
 }
 
 func (s step) every() int64 { return time.Duration(s.Interval).Milliseconds() }

@@ -53,6 +53,7 @@ class Incident:
 def ordinary_service(random, job, minutes, rate, cut, stopped=0.3, batches=True):
     name = random.choice(["conv", "code"])
     service = Service(job, minutes, [real_calls(random, minutes, name, rate, cut, stopped)])
+    service.people.origin = "POST /chat" if random.random() < 0.15 else ""
     service.retried = random.choice([0, 0.2]) if cut < 0.3 else 0
     service.rpcs_cancelled = np.full(minutes, 0.02)
 

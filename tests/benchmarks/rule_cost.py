@@ -1,116 +1,116 @@
-"""Series and rule evaluation time in a real Prometheus server, at 20 and at 200 services with a day of past.
+"""Series and rule evaluation time in a real Prometheus server, for 200 services with eight days of past.
 
 Each service has two workloads in two processes. The past is backfilled; then a scrape target serves the
-counters onward, and the server evaluates the shipped rules by its own clock.
+counters onward, and the server evaluates the rules. Every group runs twice a minute here, and each rule's
+quickest evaluation counts, so that other work on the machine does not.
 """
 
+import argparse
 import json
-import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from stack.backends import Backends, free_ports
 from tests.stack.queries import prometheus, until, values
-from tests.stack.replay import backfill
+from tests.stack.replay import backfill, groups_in, groups_of, use_rules
 from tests.stack.traffic import Phase, story
 from tests.support.scripted import Script, ScriptedServer
 
-DAY = 24 * 60
-EVALUATIONS = 2
+PAST = 8 * 24 * 60
+EVALUATIONS = 4
 USUAL = Phase(
     causes={"max_tokens": 0.02, "stop_sequence": 0.3, "tool_call": 0.1, "stream_cut": 0.01},
     cancelled={"deadline": 0.01, "caller_disconnect": 0.02},
     findings={"low_headroom": 0.02, "stop_missed": 0.01},
     lengths={40: 0.5, 200: 0.5},
 )
-# Of all that is recorded, the rules look further back than a few minutes at these alone.
-REMEMBERED = {"whystop:share:1d", "whystop:settings:seen", "whystop:processes"}
 
 
-def one_service(minutes):
+def one_service():
     return {
         labels: counts
         for workload in ("chat", "summaries")
         for instance in "ab"
-        for labels, counts in story("@", USUAL(minutes, instance=instance), workload=workload).items()
+        for labels, counts in story(
+            "service-@", USUAL(PAST + 60, instance=instance), workload=workload
+        ).items()
     }
 
 
-def copies(series, services):
-    return {
-        tuple((name, value.replace("@", f"service-{number}")) for name, value in labels): counts
-        for number in range(services)
-        for labels, counts in series.items()
-    }
-
-
-def exposition(series, minute):
+def exposition(series, minute, services):
     lines = []
     for labels, counts in series.items():
         (_, name), *rest = labels
         lines.append(
             f"{name}{{{','.join(f'{key}={json.dumps(value)}' for key, value in rest)}}} {counts[minute]}\n"
         )
-    return "".join(lines).encode()
+    one = "".join(lines)
+    return "".join(one.replace("@", str(number)) for number in range(services)).encode()
 
 
-def measure(services, directory):
-    series = one_service(DAY + 60)
-    # Only what the rules read is backfilled. The scrapes carry the rest.
-    past = {labels: counts[:DAY] for labels, counts in series.items() if _is_read(dict(labels))}
-    live, began = copies(series, services), time.time()
+def measure(groups, series, services):
+    """The series that the rules record, and the seconds that each group takes for each minute."""
+    began = time.time()
 
     def scrape(request):
-        return Script([exposition(live, DAY + int(time.time() - began) // 60)], content_type="text/plain")
+        minute = PAST + int(time.time() - began) // 60
+        return Script([exposition(series, minute, services)], content_type="text/plain")
 
-    with ScriptedServer(scrape) as target:
+    with tempfile.TemporaryDirectory() as directory, ScriptedServer(scrape) as target:
         ports = {**free_ports(), "COLLECTOR_METRICS_PORT": target.server_port}
-        with Backends(directory, ports) as backends:
-            backfill(backends, copies(past, services), int(began))
+        with Backends(Path(directory), ports) as backends:
+            past = {labels: counts[:PAST] for labels, counts in series.items()}
+            backfill(backends, past, int(began), groups, copies=services)
+            use_rules(backends, [{**group, "interval": "30s"} for group in groups])
             backends.start("prometheus")
             until(lambda: values(backends, 'up{job="whystop"} == 1'))
             seconds = _evaluation_seconds(backends)
             recorded = values(backends, 'count({__name__=~"whystop:.*"})')[()]
-            compared = values(backends, 'count(whystop:line{signal="truncated"})')[()]
+            compared = values(backends, 'count(whystop:usual:share{signal="truncated"} > 0)')[()]
             assert compared == 2 * services, "some workloads had no baseline"
-    return len(live), int(recorded), seconds
-
-
-def _is_read(labels):
-    kept_bound = labels.get("le", "+Inf") in ("4.0", "16.0", "64.0", "256.0", "1024.0", "+Inf")
-    return kept_bound and "remaining" not in labels["__name__"]
+    interval = {group["name"]: int(group["interval"][:-1]) for group in groups}
+    a_minute = {group["name"]: 60 if group["interval"].endswith("s") else 1 for group in groups}
+    return int(recorded), {name: took * a_minute[name] / interval[name] for name, took in seconds.items()}
 
 
 def _evaluation_seconds(backends):
-    """By group: the median of its evaluations, and its interval."""
-    seen, intervals = {}, {}
+    seen = defaultdict(dict)
 
     def enough():
+        time.sleep(10)
         for group in prometheus(backends, "rules")["groups"]:
-            assert all(rule["health"] != "err" for rule in group["rules"])
-            intervals[group["name"]] = group["interval"]
-            times = seen.setdefault(group["name"], {})
-            if group["evaluationTime"]:
-                times[group["lastEvaluation"]] = group["evaluationTime"]
-        time.sleep(5)
-        return min(map(len, seen.values())) >= EVALUATIONS
+            for number, rule in enumerate(group["rules"]):
+                assert rule["health"] != "err", rule["lastError"]
+                times = seen[group["name"], number]
+                if rule["health"] == "ok":
+                    times[rule["lastEvaluation"]] = rule["evaluationTime"]
+        return min(map(len, seen.values())) > EVALUATIONS
 
     until(enough, 600)
-    return {name: (statistics.median(times.values()), intervals[name]) for name, times in seen.items()}
+    seconds = defaultdict(float)
+    for (group, _), times in seen.items():
+        # In the first, a rule may have had nothing to read yet.
+        seconds[group] += min(list(times.values())[1:])
+    return seconds
 
 
 def main():
-    groups = ["whystop.detection", "whystop.baseline", "whystop.alerts"]
-    print(f"| Services | Series scraped | Series recorded | {' | '.join(groups)} |\n" + "|---" * 6 + "|")
-    for services in (20, 200):
-        with tempfile.TemporaryDirectory() as directory:
-            scraped, recorded, seconds = measure(services, Path(directory))
-        cells = " | ".join("{:.3f} s every {} s".format(*seconds[name]) for name in groups)
-        print(f"| {services} | {scraped} | {recorded} | {cells} |", flush=True)
-        if any(took > interval / 4 for took, interval in seconds.values()):
-            sys.exit("Missed: every group in a quarter of its interval")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--services", type=int, default=200)
+    parser.add_argument("--against", type=Path, help="a folder of other rule files, such as a release's")
+    options = parser.parse_args()
+    series, totals = one_service(), []
+    for groups in (groups_of(), *([groups_in(options.against)] if options.against else [])):
+        recorded, seconds = measure(groups, series, options.services)
+        totals.append(sum(seconds.values()))
+        print(f"{options.services * len(series)} series scraped, {recorded} recorded. Seconds a minute:")
+        for name, took in (*seconds.items(), ("in all", totals[-1])):
+            print(f"  {took:.3f} {name}", flush=True)
+    if options.against and totals[0] > 1.5 * totals[1]:
+        sys.exit("Missed: at most 1.5 times the other rules' time")
 
 
 if __name__ == "__main__":

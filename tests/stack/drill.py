@@ -1,4 +1,4 @@
-"""Stages three incidents side by side, with real services and the shipped configuration."""
+"""Stages three incidents and one ordinary event, with real services and the shipped configuration."""
 
 import itertools
 import json
@@ -16,7 +16,7 @@ from tests.stack.traffic import Phase, story
 from tests.support.programs import environment
 from tests.support.scripted import HANG, RESET, Script, ScriptedServer, chunk, completion, sse, usage, whole
 
-LIMIT = 100
+LIMIT, RETRIES = 100, 30
 SUMMARY = """Here is what I found:
 The order left the depot on Monday, and the carrier scanned it twice that day. It then waited for two nights
 at a sorting centre, because a road was closed. Delivery is now planned for Friday before noon. If nobody is
@@ -28,6 +28,7 @@ SERVICES = {
     "shop/checkout": (STEADY, {"max_tokens": 8}),
     "support": (STEADY, {"stop": ["\n"]}),
     "healthy": (STEADY, {}),
+    "wiki": (STEADY, {"retries": RETRIES}),
     **dict.fromkeys(STREAMERS, (SHARED, {})),
 }
 
@@ -62,6 +63,7 @@ def answer(request, drop=False):
 
 
 def _past():
+    """As a released service leaves it, with no origin."""
     usual = Phase(300, rate=5, causes={"max_tokens": 0.02}, lengths={len(SUMMARY.split()): 1})
     phase = usual(300, model="gpt-drill", limit=LIMIT, instance="earlier")
     return {

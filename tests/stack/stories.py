@@ -109,6 +109,25 @@ for job, origins in (("small-origin", ("POST /chat", "agent Triage")), ("no-orig
     case(job, usual(0, rate=2000, instance="b"), origin=origins[0], fires=fires)
     small = usual(0, rate=10), usual(0, rate=10, causes={"max_tokens": 0.25})
     incident(job, *small, fires, minutes=60, over_by=120, origin=origins[1])
+# With an upgrade the origins appear, and have no past. They differ, which is no fault.
+for job, fires, after in (
+    ("upgraded", {}, usual),
+    ("upgraded-badly", {SPIKE: (4, AFTER), CHRONIC: (190, AFTER)}, spike),
+):
+    case(job, usual(PAST), nothing, fires=fires)
+    case(job, nothing(PAST), after(0, instance="b"), origin="POST /chat", fires=fires)
+    agent = Phase(rate=20, causes={"stop_sequence": 0.9}, instance="c")
+    case(job, agent(PAST), nothing, fires=fires)
+    case(job, nothing(PAST), agent(0, instance="d"), origin="agent", fires=fires)
+# A busy hour of an origin that has always been cut more is no fault.
+previews = Phase(rate=10, causes={"max_tokens": 0.04, "stop_sequence": 0.8}, instance="b")
+case("mix", usual, origin="POST /chat")
+incident("mix", previews, previews(0, rate=1000), {}, origin="task preview")
+# Each of these is too quiet to show its fault soon.
+for number in range(12):
+    quiet = Phase(rate=1, instance=f"{number}")
+    thin = quiet, quiet(0, causes={"max_tokens": 0.2})
+    incident("spread-thin", *thin, {SPIKE: (35, 40)}, over_by=170, origin=f"GET /{number}")
 incident("named", usual, spike, {SPIKE: (4, 40)}, workload="summaries", origin="task digest")
 
 # One name in two places has two baselines.

@@ -7,11 +7,10 @@ from datetime import datetime
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-import yaml
 
 from stack.backends import Backends, free_ports
 from tests.stack.queries import prometheus, until
-from tests.stack.replay import backfill, groups_of
+from tests.stack.replay import backfill, groups_of, use_rules
 from tests.stack.stories import CASES, ODD_NAME, PAST
 from whystop.deploy.site import Site
 
@@ -25,20 +24,14 @@ def worded(directory, cases, site, names):
     The past is backfilled, so only the alerts are left for the server to evaluate, which it does at once.
     """
     series = {labels: values[: PAST + INTO] for case in cases for labels, values in case.series.items()}
-    groups = [
-        {"name": group["name"], "interval": "2s", "rules": alerts}
-        for group in groups_of(site)
-        if (
-            alerts := [
-                {key: rule[key] for key in rule.keys() - {"#"}} for rule in group["rules"] if "alert" in rule
-            ]
-        )
+    groups = groups_of(site)
+    alerting = [
+        {**group, "interval": "2s", "rules": [rule for rule in group["rules"] if "alert" in rule]}
+        for group in groups
     ]
     with Backends(directory, free_ports()) as backends:
-        backfill(backends, series, int(time.time()), groups_of(site))
-        (directory / "rules").unlink()
-        (directory / "rules").mkdir()
-        (directory / "rules" / "alerts.yaml").write_text(yaml.safe_dump({"groups": groups}))
+        backfill(backends, series, int(time.time()), groups)
+        use_rules(backends, alerting)
         backends.start("prometheus")
 
         def all_of_them():

@@ -1,4 +1,4 @@
-"""From three incidents to three pages. drill.py stages them."""
+"""From three incidents to three pages, and none for one user's retries. drill.py stages them."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from stack.backends import direct
-from tests.stack.drill import SHARED, STREAMERS
+from tests.stack.drill import RETRIES, SHARED, STREAMERS
 from tests.stack.queries import get, prometheus, search, until, values
 
 GROUP_WAIT = 30
@@ -25,7 +25,7 @@ def pages(drill):
         }
         return jobs >= {"shop/checkout", "support"} and len(drill.notifications()) >= 3
 
-    until(both_collapsed, 540)
+    until(both_collapsed, 780)
     time.sleep(GROUP_WAIT + 5)
     return drill.notifications()
 
@@ -52,17 +52,25 @@ def test_one_page_for_each_incident_and_none_for_the_healthy_service(pages):
     assert "healthy" not in json.dumps(pages)
 
 
+def test_one_users_retries_are_seen_and_do_not_page(drill, pages):
+    cut = 'sum(sum_over_time(whystop:generations:1m{job="wiki", whystop_outcome="truncated"}[20m]))'
+    assert values(drill.backends, cut)[()] >= RETRIES
+    assert values(
+        drill.backends, 'last_over_time(whystop:share:significant{job="wiki", signal="truncated"}[20m])'
+    )
+    assert not values(drill.backends, 'last_over_time(ALERTS{job="wiki", severity="page"}[20m])')
+
+
 def test_the_lowered_limit_is_named_and_its_link_finds_the_spans(drill, pages):
     name, says = page_for(pages, job="shop/checkout")
     assert name == "WhystopTruncationSpike"
     assert re.match(
-        r"Service shop/checkout, model gpt-drill, workload default: "
-        r"[\d.]+% now, usually [\d.]+%. Mostly by max_tokens.",
+        r"Service shop/checkout, model gpt-drill, workload default(, origin .*)?: "
+        r"\d+ of \d+ generations \(\d+%\) were truncated in the last \d+ minutes, usually 2%. "
+        r"Since about .* UTC. Mostly by max_tokens.",
         says["description"],
     )
-    assert (
-        says["settings"] == "Now: limit 8, stops [] on gpt-drill. Before: limit 100, stops [] on gpt-drill."
-    )
+    assert says["settings"] == "Changed: limit 8 (was 100)."
     found = follow(drill, says["traces_url"])
     assert len(found) > 100
     assert {(span["whystop.cause"], span["whystop.token.limit"]) for span in found} == {("max_tokens", 8)}
@@ -71,16 +79,14 @@ def test_the_lowered_limit_is_named_and_its_link_finds_the_spans(drill, pages):
 def test_the_mistaken_stop_is_named(drill, pages):
     name, says = page_for(pages, job="support")
     assert name == "WhystopStopSequenceAnomaly"
-    assert says["settings"] == (
-        r'Now: limit 100, stops ["\n"] on gpt-drill. Before: limit 100, stops [] on gpt-drill.'
-    )
+    assert says["settings"] == r'Changed: stops ["\n"] (was []).'
     assert {span["whystop.cause"] for span in follow(drill, says["traces_url"])} == {"end_or_stop"}
 
 
 def test_the_failing_server_is_named_with_its_services(drill, pages):
     name, says = page_for(pages, server_address=SHARED)
     assert name == "WhystopProviderFailing"
-    assert says["description"].startswith(f"Server {SHARED}, mostly stream_cut.")
+    assert re.match(rf"Server {SHARED}\. Since about .* UTC. Mostly by stream_cut.", says["description"])
     assert sorted(re.findall(r"Service (\w+)", says["description"])) == list(STREAMERS)
     assert "stream_cut" in {span["whystop.cause"] for span in follow(drill, says["traces_url"])}
 

@@ -130,13 +130,13 @@ def input_series(labels, values):
 def page_in_full():
     tags = '{"whystop.outcome":"truncated","gen_ai.request.model":"next","whystop.workload":"default"}'
     labels = {"job": "swapped", "gen_ai_request_model": "next", "whystop_workload": "default"}
-    start, end = 60 * (PAST - 30), 60 * (PAST + 70)
+    start, end = 60 * (PAST - 31), 60 * (PAST + 70)
     return {
         "exp_labels": {**labels, "severity": "page", "signal": "truncated"},
         "exp_annotations": {
             "summary": "swapped: replies are being truncated",
             "description": "Service swapped, model next, workload default: 125 of 500 generations (25%) were "
-            "truncated in the last 5 minutes, usually 2%. Since about Jan 1 05:00 UTC. Mostly by max_tokens.",
+            "truncated in the last 5 minutes, usually 2%. Since about Jan 1 04:59 UTC. Mostly by max_tokens.",
             "settings": "Changed: limit 64 (was 512); model next (was swapped-model).",
             "dashboard_url": f"http://localhost:3000/d/whystop-service?from={start}000&to={end}000"
             "&var-job=swapped&var-model=next&var-workload=default",

@@ -27,13 +27,13 @@ def nightly_batch(service, random, kind, times=4, hours=2, hour=2):
         rate[service.during(start, hours * HOUR)] = (
             times * service.people.rate.mean() * random.uniform(0.7, 1.3)
         )
-    service.traffic.append(made_calls(rate, origin=service.people.origin, **BATCHES[kind]))
+    service.traffic.append(made_calls(rate, origin=service.people.origin and "task nightly", **BATCHES[kind]))
 
 
 def weekends(service, friday, part=0.1, staying=0.02):
     """A job that is always cut one time in five goes on, while people go home over four hours."""
     job = np.full(service.minutes, part * service.people.rate.mean())
-    service.traffic.append(made_calls(job, origin=service.people.origin, cut=0.2))
+    service.traffic.append(made_calls(job, origin=service.people.origin and "task digest", cut=0.2))
     since_evening = (np.arange(service.minutes) - friday * DAY - 17 * HOUR) % (7 * DAY)
     present = np.interp(since_evening, [0, 4 * HOUR, 62 * HOUR, 65 * HOUR], [1, staying, staying, 1])
     present[: friday * DAY] = 1

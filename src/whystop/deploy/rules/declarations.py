@@ -26,7 +26,7 @@ class Subject:
     words: str
     """How a page names one, as a template."""
     by_origin: bool = False
-    """Where no workload is named, each origin is judged apart."""
+    """Where no workload is named, each origin is judged apart, beside the whole."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,18 @@ from collections.abc import Iterator
 
 from whystop.deploy.rules.catalogue import SHARES
 from whystop.deploy.rules.changes import workload_labels
-from whystop.deploy.rules.promql import MODEL, Group, Rule, group, listed, one_of, record, threshold
+from whystop.deploy.rules.promql import (
+    MODEL,
+    ORIGIN,
+    Group,
+    Rule,
+    group,
+    latest,
+    listed,
+    one_of,
+    record,
+    threshold,
+)
 from whystop.deploy.rules.signals import inherited
 from whystop.deploy.site import Site
 
@@ -92,6 +103,7 @@ def _evidence() -> Iterator[Rule]:
         f"{events} < {threshold('rise_events')} - 0.5",
         f"{events} / on (window) group_left () whystop:window:minutes\n"
         f"  < {_ANY_WINDOW} last_over_time(whystop:floor[20m])",
+        _only_the_mix_changed(),
     ]
     for signal in SHARES:
         own = f'whystop:share:high{{signal="{signal.name}"}}'
@@ -119,10 +131,22 @@ whystop:share:high and (
 )
 """
         + "".join(f"unless {veto}\n" for veto in vetoes),
-        "Over the line by more than chance, with enough events, and more of them than before.\n"
+        "Over the line by more than chance, with enough events, and more of them than before,\n"
+        "and not only because the mix of origins changed.\n"
         "A workload with no past is judged on all its traffic, once that is 50 minutes old,\n"
         "unless the fault is far larger than a smoke test.",
     )
+
+
+def _only_the_mix_changed() -> str:
+    """The whole of a workload is judged until its origins have a past, and for a fault spread thinly."""
+    origins = f'{{{ORIGIN}!=""}}'
+    return f"""(
+  whystop:share:high{{{ORIGIN}=""}} and ignoring (signal, kind, {ORIGIN}) (
+    whystop:trials{origins} and ignoring (window, {MODEL}) {latest(f"whystop:past:ready{origins}")}
+  )
+  unless sum without ({ORIGIN}) (whystop:excess{origins}) >= {threshold("rise_events")} / 2
+)"""
 
 
 def _rising(site: Site) -> Rule:

@@ -80,7 +80,7 @@ def _sum(counts: Sequence[Count], subject: Subject, site: Site, kind: str = "") 
 
     if not subject.by_origin:
         return total("")
-    return " or ".join((total(f'{WORKLOAD}="default"', ORIGIN), total(f'{WORKLOAD}!="default"')))
+    return " or ".join((total(""), total(f'{WORKLOAD}="default", {ORIGIN}!=""', ORIGIN)))
 
 
 def _over_the_line(signals: Sequence[Signal], populations: Sequence[Population]) -> Iterator[Rule]:

@@ -22,6 +22,7 @@ class _Text(Template):
     delimiter = "§"  # Go's templates and PromQL have a use for $, @, % and braces
 
 
+_ORIGIN = "{{ with $top.Labels.whystop_origin }}, origin {{ . }}{{ end }}"
 _HELPERS = """
     {{- define "percent" }}{{ $p := printf "vector(100 * %g)" . | query | first | value }}
     {{- if and (gt $p 0.0) (lt $p 0.5) }}under 1%{{ else }}{{ printf "%.0f" $p }}%{{ end }}{{ end -}}
@@ -50,8 +51,8 @@ _MOSTLY = """
     {{- with §{value} }} Mostly §{how} {{ . }}.{{ end }}{{ end }}
     """
 _OTHER_ORIGINS = """
-    {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
-    {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ or .Labels.whystop_origin "an unknown origin" }}{{ end }}.{{ end }}
+    {{- with printf `topk(3, group by (whystop_origin) (whystop:share:risen{%s, whystop_origin!="", whystop_origin!=%q}))` $who $top.Labels.whystop_origin | query }} Also from
+    {{- range $i, $other := . }}{{ if $i }},{{ end }} {{ .Labels.whystop_origin }}{{ end }}.{{ end }}
     """
 _FINDINGS = """
     {{- with printf `sort_desc(topk(3, sum by (whystop_finding_name) (sum_over_time(whystop:findings:1m{%s}[%s])) > 0))` $from $in | query }} Findings:
@@ -88,18 +89,20 @@ def of_alert(alert: Alert, site: Site) -> dict[str, str]:
     who = let("who", selecting((*identity, "signal")))
     if kind := kind_label(signal):
         who += let("who", f"printf `%s, kind=%q` $who $labels.{kind}")
-    top = "printf `topk(1, whystop:share:risen{%s} or on () whystop:share:lasting{%s})` $who $who | query"
+    # An origin says more than the whole of its workload.
+    verdicts = " or on () ".join(
+        f"whystop:share:{verdict}{{%[1]s{origin}}}"
+        for verdict in ("risen", "lasting")
+        for origin in (f', {ORIGIN}!=""', "")
+    )
+    top = f"printf `topk(1, {verdicts})` $who | query"
     since = "whystop:incident:since{%s}"
     period = who + links.time_range(f"printf {quoted(since)} $who")
 
     description = (
         f"{who}{_flow(_HELPERS)}\nService {{{{ $labels.job }}}}{_place(site.labels)}, {subject.words}"
         f"\n{{{{- with {top} }}}}{{{{ $top := first . }}}}"
-        + (
-            f"{{{{ with $top.Labels.{ORIGIN} }}}}, origin {{{{ . }}}}{{{{ end }}}}"
-            if subject.by_origin
-            else ""
-        )
+        + (_ORIGIN if subject.by_origin else "")
         + ': {{ "" }}\n'
         + let("own", selecting((*identity, ORIGIN), "$top.Labels"))
         + _figures(alert.signals)
@@ -142,8 +145,9 @@ def of_shared_alert(alert: SharedAlert, fleet: Sequence[str], site: Site) -> dic
         *(f'whystop:share:high{{%[1]s, window="{w}"}}' for w in ("5m", "20m")),
     )
     members = f"({' or ignoring (window) '.join(shares)}) and ignoring (window) {alert.verdict}"
+    members = f"topk by ({', '.join(identity)}) (1, {members})"
     each = f"printf {quoted(f'sort_desc(topk(10, {members}))')} $who | query"
-    workload = f", workload {{{{ $top.Labels.{WORKLOAD} }}}}" if subject.by_origin else ""
+    workload = f", workload {{{{ $top.Labels.{WORKLOAD} }}}}{_ORIGIN}" if subject.by_origin else ""
     description = (
         f"{who}{_flow(_HELPERS)}\n{alert.words} {name}{_place(fleet)}.\n{_flow(_SINCE, since=since)}\n"
         + _mostly(signal, signal.mostly, "by", f"({selecting((*fleet, alert.shared))})", '"10m"')
