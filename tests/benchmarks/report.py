@@ -1,8 +1,9 @@
-"""`whystop report` on a million spans: under a minute and under 200 MB, for each shape of file.
+"""`whystop report` on a million spans: no slower than `json` parses them, and in under 200 MB.
 
     python -m tests.benchmarks.report [SPANS]
 
-The time target scales with SPANS. Each file is written to the temporary folder: 2 GB for a million.
+Each file is written to the temporary folder: 2 GB for a million. The report's time includes its start, which
+takes a second with `genai-prices`, so a small file misses the target.
 """
 
 import gc
@@ -17,7 +18,7 @@ from pathlib import Path
 
 from tests.report.spans import line, traffic
 
-SECONDS_A_MILLION = 60
+MOST_RATIO = 1.0
 MEGABYTES = 200
 BLOCK = 8192  # the Collector's default batch
 
@@ -40,29 +41,43 @@ SHAPES = {shape.__name__: shape for shape in (one_a_line, batched, from_another_
 
 
 def write(shape, path, blocks):
-    """Prints the seconds that parsing the JSON alone takes."""
     block = SHAPES[shape]([span for span, _ in traffic(BLOCK)])
     # Each copy gets ids of its own, since they are what the report must remember.
     pieces = re.sub(r'(Id":"|chatcmpl-)\w{4}', r"\1@", block).split("@")
     with open(path, "w") as file:
         file.writelines(f"{number:04x}".join(pieces) for number in range(int(blocks)))
+
+
+def parse(path):
+    """Prints the CPU seconds inside `json.loads`. Reading the file does not count."""
     gc.disable()  # as the report does
-    started = time.process_time()
-    for text in block.splitlines():
-        json.loads(text)
-    print((time.process_time() - started) * int(blocks))
+    seconds = 0.0
+    with open(path) as file:
+        while lines := file.readlines(2**24):
+            started = time.process_time()
+            for text in lines:
+                json.loads(text)
+            seconds += time.process_time() - started
+    print(seconds)
+
+
+def apart(function, *arguments):
+    """In a process of its own: a child's peak memory starts from its parent's."""
+    source = f"import sys; from tests.benchmarks.report import *; {function.__name__}(*sys.argv[1:])"
+    return subprocess.Popen([sys.executable, "-c", source, *map(str, arguments)], stdout=subprocess.PIPE)
 
 
 def measure(shape, blocks):
     with tempfile.TemporaryDirectory() as folder:
         spans, page = Path(folder, "spans.jsonl"), Path(folder, "report.html")
-        # In a process of its own: a child's peak memory starts from its parent's.
-        source = "import sys; from tests.benchmarks.report import write; write(*sys.argv[1:])"
-        parsing = float(subprocess.check_output([sys.executable, "-c", source, shape, spans, str(blocks)]))
+        apart(write, shape, spans, blocks).communicate()
+        # Side by side, so that both meet the same load on the machine.
+        parser = apart(parse, spans)
         command = [sys.executable, "-m", "whystop", "report", spans, "--json", "--html", page]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
             report = json.load(process.stdout)
             usage = os.wait4(process.pid, 0)[2]
+        parsing = float(parser.communicate()[0])
     assert report["calls"] == blocks * BLOCK, report["calls"]
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     return usage.ru_utime + usage.ru_stime, parsing, megabytes
@@ -70,14 +85,13 @@ def measure(shape, blocks):
 
 def main(count=1_000_000):
     blocks = -(-int(count) // BLOCK)
-    allowed = SECONDS_A_MILLION * blocks * BLOCK / 1e6
-    print(f"{blocks * BLOCK:,} spans; the targets are {allowed:.0f} s of CPU and {MEGABYTES} MB")
+    print(f"{blocks * BLOCK:,} spans; the targets are {MOST_RATIO} x json.loads and {MEGABYTES} MB")
     met = True
     for shape in SHAPES:
         seconds, parsing, megabytes = measure(shape, blocks)
-        passed = seconds < allowed and megabytes < MEGABYTES
+        passed = seconds <= MOST_RATIO * parsing and megabytes < MEGABYTES
         met &= passed
-        figures = f"{seconds:5.1f} s ({seconds / parsing:.1f} x json.loads) {megabytes:4.0f} MB"
+        figures = f"{seconds:5.1f} s ({seconds / parsing:.2f} x json.loads) {megabytes:4.0f} MB"
         print(f"{shape.replace('_', ' '):<30}{figures}  {'ok' if passed else 'MISSED'}", flush=True)
     return not met
 

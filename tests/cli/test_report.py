@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.report.spans import ending, line, span, traffic_lines, write
+from tests.report.spans import ending, fleet_lines, line, span, traffic_lines, write
 from tests.support.programs import environment, run_whystop
 from whystop.cli.main import main
 
@@ -40,16 +40,17 @@ def rows(text):
 def test_every_section_with_the_most_important_first(report, tmp_path):
     write(tmp_path / "day.jsonl", *traffic_lines(1500))
     text, data = report("day.jsonl"), json.loads(report("day.jsonl", "--json"))
-    titles = [each for each in text.splitlines()[1:] if each and not each.startswith(" ")]
+    titles = [each for each in text.splitlines()[2:] if each and not each.startswith(" ")]
     expected = (
-        "Suspect endings, Causes for shop, Token limits, Findings, Stops, Cancellations, Worst call sites"
+        "Suspect endings, When it went wrong, Causes for shop, Token limits, Findings, Stops, "
+        "Cancellations, Worst call sites"
     )
     assert ", ".join(titles) == expected
     assert text.startswith(f"1,500 generations, {data['suspect']} suspect")
-    assert rows(text)[4] == f"{data['problems'][0]['count']} truncated: max_tokens"
+    assert rows(text)[5] == f"{data['problems'][0]['count']} truncated: max_tokens"
     site = data["call_sites"][0]
     assert f"{site['suspect']} support/digest.py:48 {site['trace_ids'][0]}" in rows(text)
-    assert "at least 256" in text
+    assert "more than 256" in text
     assert all(finding["remedy"] in " ".join(text.split()) for finding in data["findings"])
 
 
@@ -69,7 +70,94 @@ def test_baseline(report):
     text = report("bad.jsonl", "--baseline", "good.jsonl")
     assert "truncated: max_tokens 5.0% 30.0% +25.0 +17.9 to +32.1 worse" in rows(text)
     assert "mean output tokens 90.5 93.0 +2.5 +1.8 to +3.2" in rows(text)
-    assert "No difference is both" in report("good.jsonl", "--baseline", "good.jsonl")
+    assert "No regression against good.jsonl." in report("good.jsonl", "--baseline", "good.jsonl")
+
+
+def cut_of(size, cut, **named):
+    return [ending(**named)] * (size - cut) + [ending("max_tokens", **named)] * cut
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "verdict"),
+    [
+        (
+            cut_of(30, 0, workload="digest") + cut_of(30, 0),
+            cut_of(30, 10, workload="digest") + cut_of(30, 0),
+            1,
+            "Failed: truncated (max_tokens) rose from 0.0% to 33.3% (+33.3 points) in workload digest, "
+            "against before.",
+        ),
+        (
+            cut_of(30, 0, whystop__origin="GET /a") + cut_of(30, 0, whystop__origin="GET /b"),
+            cut_of(30, 10, whystop__origin="GET /a") + cut_of(30, 20, whystop__origin="GET /b"),
+            1,
+            "Failed: truncated (max_tokens) rose from 0.0% to 66.7% (+66.7 points) in GET /b, "
+            "against before, with 1 more regression below.",
+        ),
+        (
+            cut_of(10, 0),
+            cut_of(10, 2),
+            0,
+            "Too few to tell: 10 and 10 generations cannot rule out a rise of 10 points against before, "
+            "and about 82 a side would do.",
+        ),
+        (
+            cut_of(500, 0) + cut_of(5, 0, workload="rare"),
+            cut_of(500, 0) + cut_of(5, 1, workload="rare"),
+            0,
+            "No regression overall against before, but too few to tell in rare, "
+            "where about 82 generations a side would show a rise of 10 points.",
+        ),
+        (
+            cut_of(300, 3),
+            cut_of(300, 4, whystop__origin="GET /a"),
+            0,
+            "Passed: no regression against before.",
+        ),
+    ],
+    ids=["one", "two", "too few", "too few in a workload", "a baseline with no origins"],
+)
+def test_the_verdict_is_one_sentence(report, tmp_path, before, after, status, verdict):
+    write(tmp_path / "before", *before), write(tmp_path / "after", *after)
+    text = report("after", "--baseline", "before", "--fail-on", "regression", status=status)
+    assert text.splitlines()[2] == verdict
+    assert ("Passed" in text) == verdict.startswith("Passed")
+    assert "vanished" not in text
+
+
+def test_new_and_vanished_workloads_are_listed(report, tmp_path):
+    write(tmp_path / "before", *cut_of(30, 0), *cut_of(10, 1, workload="old"))
+    write(tmp_path / "after", *cut_of(30, 0), *cut_of(20, 5, workload="fresh"))
+    listed = rows(report("after", "--baseline", "before").partition("New and vanished workloads")[2])
+    assert listed[2:6] == ["fresh 20 40.0% 25.0%", "new", "old 10 25.0% 10.0%", "vanished"]
+
+
+def test_an_empty_report_gives_a_next_step(report, tmp_path):
+    text = report(str(write(tmp_path / "web.jsonl", {"http.route": "/"})))
+    assert "Of 1 span, none counts as a generation." in text
+    assert "whystop run --out run.jsonl -- python app.py" in rows(text)
+
+
+@pytest.mark.parametrize(
+    ("given", "link"),
+    [
+        ("https://g.test/explore?id={trace_id}&x=1", "https://g.test/explore?id=ID&x=1"),
+        ("https://g.test/explore?id=", "https://g.test/explore?id=ID"),
+        ("http://j.test/jaeger/trace", "http://j.test/jaeger/trace/ID"),
+        ("http://j.test:16686", "http://j.test:16686/trace/ID"),
+    ],
+)
+def test_trace_ids_become_links(report, tmp_path, given, link):
+    write(tmp_path / "one", line(span(ending("error"), traceId="ab" * 16)))
+    assert link.replace("ID", "ab" * 16) in rows(report("one", "--trace-url", given))
+
+
+def test_a_service_and_a_time_can_be_chosen(report, tmp_path):
+    lines = [line(span(ending(), hour * 3600), service__namespace="eu") for hour in range(5)]
+    write(tmp_path / "hours", *lines, line(span(ending(), 7200), service__name="workshop"))
+    times = ("--since", "2026-09-21T15:00Z", "--until", "2026-09-21T20:00+02:00")
+    for name in ("shop", "eu/shop"):
+        assert report("hours", "--service", name, *times).startswith("3 generations")
 
 
 @pytest.mark.parametrize(
@@ -99,9 +187,21 @@ def test_by_compares_each_value_with_the_first(report, tmp_path, by, attribute, 
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("bad.jsonl --baseline good.jsonl --fail-on regression", 1, "Failed: 2 regressions found."),
-        ("good.jsonl --baseline bad.jsonl --fail-on regression", 0, "Passed: 0 regressions found."),
-        ("good.jsonl --baseline bad.jsonl --fail-on change", 1, "Failed: 3 changes found."),
+        (
+            "bad.jsonl --baseline good.jsonl --fail-on regression",
+            1,
+            "Failed: truncated (max_tokens) rose from 5.0%",
+        ),
+        (
+            "good.jsonl --baseline bad.jsonl --fail-on regression",
+            0,
+            "Passed: no regression against bad.jsonl; ",
+        ),
+        (
+            "good.jsonl --baseline bad.jsonl --fail-on change",
+            1,
+            "Failed: truncated (max_tokens) fell from 30.0%",
+        ),
         ("good.jsonl --fail-on truncated>5%", 0, "Passed: truncated is 5.0% (10), and 5% is allowed."),
         ("good.jsonl --fail-on max_tokens>4.9%", 1, "Failed: max_tokens is 5.0%"),
         ("good.jsonl bad.jsonl good.jsonl --fail-on failed,Suspect>17.5%", 0, "suspect is 17.5% (70)"),
@@ -115,6 +215,14 @@ def test_by_compares_each_value_with_the_first(report, tmp_path, by, attribute, 
         ("good.jsonl --fail-on regression", 2, "add --baseline FILE or --by"),
         ("good.jsonl --fail-on truncation", 2, "did you mean truncated?"),
         ("good.jsonl --fail-on truncated>0.05", 2, "a name and a percentage"),
+        ("", 2, "name files of spans, or else a Jaeger"),
+        ("good.jsonl --jaeger localhost", 2, "name files of spans, or else a Jaeger"),
+        ("--jaeger ftp://localhost", 2, "expected the address of its web page"),
+        ("--jaeger http://me:secret@localhost", 2, "takes no user or password"),
+        ("good.jsonl --since yesterday", 2, "expected a time ago"),
+        ("good.jsonl --since 1h --until 2h", 2, "must lie before --until"),
+        ("good.jsonl --service other", 0, "left out by --service, --since or --until: 200."),
+        ("good.jsonl --trace-url javascript:alert(1)", 2, "expected an address"),
         ("absent.jsonl", 2, "cannot read absent.jsonl: no such file"),
         (".", 2, "cannot read .: Is a directory"),
         ("good.jsonl --html absent/page.html", 2, "no such folder"),
@@ -152,9 +260,10 @@ def test_a_terminal_shows_progress(tmp_path):
     assert f"{size}/{size} bytes".encode() in shown
 
 
-def test_the_documented_example_is_real(report):
-    example = DOCS.split("```text\n")[1].split("```")[0]
-    assert example in report("bad.jsonl", "--baseline", "good.jsonl")
+def test_the_documented_example_is_real(report, tmp_path):
+    example = DOCS.split("## Comparing")[1].split("```text\n")[1].split("```")[0]
+    text = report("bad.jsonl", "--baseline", (tmp_path / "good.jsonl").rename("before.jsonl").name)
+    assert [piece for piece in example.split("...\n") if piece not in text] == []
 
 
 def test_the_json_has_exactly_the_documented_fields(report, tmp_path):
@@ -171,6 +280,8 @@ def test_the_json_has_exactly_the_documented_fields(report, tmp_path):
                     walk(key, inner)
 
     write(tmp_path / "day.jsonl", *traffic_lines(500))
-    rules = ("--fail-on", "change,suspect")
-    walk("report", json.loads(report("day.jsonl", "--by", "service.version", "--json", *rules, status=1)))
+    write(tmp_path / "fleet.jsonl", *fleet_lines(1500))
+    options = ("--json", "--fail-on", "change,suspect")
+    walk("report", json.loads(report("day.jsonl", "--by", "service.version", *options, status=1)))
+    walk("report", json.loads(report("fleet.jsonl", "--baseline", "good.jsonl", *options, status=1)))
     assert found == documented

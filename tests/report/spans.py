@@ -4,6 +4,7 @@ import json
 import random
 from functools import cache
 
+import whystop
 from whystop.diagnosis import diagnose
 from whystop.model import Generation, Interruption, Reply, Request
 from whystop.model.vocabulary import OUTCOME_OF, Api, Cause
@@ -74,11 +75,21 @@ _WORKLOADS = {
 
 
 @cache
-def _summary(cause, limit, source):
+def summary(cause, limit=None, source=None, error_type=None, looped=False):
+    """As whystop words it."""
     request = Request(Api.CHAT, "openai", "m", limit=limit)
+    if looped:
+        body = {
+            "choices": [
+                {"message": {"content": "And so it goes on and on. " * 40}, "finish_reason": "length"}
+            ]
+        }
+        return whystop.explain({"model": "m", "messages": [], "max_tokens": limit}, body)[0].summary
     if cause == "max_tokens":
         return diagnose(request, Reply((Generation("length", Cause.MAX_TOKENS),)))[0].summary
-    return diagnose(request, Reply((Generation(),)), Interruption(Cause(cause), source))[0].summary
+    return diagnose(request, Reply((Generation(),)), Interruption(Cause(cause), source, error_type))[
+        0
+    ].summary
 
 
 def traffic(count, seed=1, seconds=5400, longer=1.7, longer_from=0.62):
@@ -107,7 +118,9 @@ def traffic(count, seed=1, seconds=5400, longer=1.7, longer_from=0.62):
         elif stops and luck > 0.7:
             cause, more = "stop_sequence", {"whystop.stop.sequence": stops[0]}
         if cause in ("max_tokens", "cancelled", "error"):
-            more["whystop.summary"] = _summary(cause, limit, more.get("whystop.cancellation.source"))
+            more["whystop.summary"] = summary(
+                cause, limit, more.get("whystop.cancellation.source"), looped="repetition_loop" in findings
+            )
             more.update({"code.file.path": path, "code.line.number": number, "code.function.name": function})
         more.update(
             {
@@ -137,3 +150,48 @@ def traffic(count, seed=1, seconds=5400, longer=1.7, longer_from=0.62):
 
 def traffic_lines(count, **options):
     return [line(made, service__version=version) for made, version in traffic(count, **options)]
+
+
+def fleet_lines(count, seed=1, hours=6, long_names=False):
+    """At 17:00 `digest` gets a new version and a lower limit. `search` fails from 15:00 to 15:30."""
+    chance = random.Random(seed)
+    features = (
+        ("digest", "gpt-4o", {"whystop.workload": "summarise"}, "digest/summary.py", "summary.write"),
+        ("digest", "gpt-4o-mini", {"whystop.workload": "titles"}, "digest/titles.py", "titles.suggest"),
+        ("chat", "gpt-4o", {"whystop.origin": "POST /chat/{room}"}, "chat/routes.py", "routes.reply"),
+        ("search", "gpt-4o-mini", {"whystop.origin": "agent Triage"}, "search/agents.py", "agents.triage"),
+    )
+    stretch = (lambda name: f"{name}_" + "with_a_very_long_name_" * 5) if long_names else str
+    lines = []
+    for index in range(count):
+        service, model, named, path, function = feature = chance.choices(features, (3, 2, 4, 2))[0]
+        second = index / count * hours * 3600
+        hour = (START_NS // 10**9 % 86_400 + second) / 3600
+        deployed = service == "digest" and hour >= 17
+        limit = 200 if deployed and feature is features[0] else 600
+        tokens = round(chance.lognormvariate(0, 0.4) * (30 if feature is features[1] else 170))
+        cause, findings, more = "end_of_turn", [], {}
+        if chance.random() < (0.4 if service == "search" and 15 <= hour < 15.5 else 0.002):
+            cause, tokens = "error", None
+            more = {
+                "error.type": "RateLimitError",
+                "whystop.summary": summary(cause, error_type="RateLimitError"),
+            }
+        elif service == "chat" and chance.random() < 0.05:
+            cause, tokens, source = "cancelled", tokens // 2, "caller_disconnect"
+            more = {"whystop.cancellation.source": source, "whystop.summary": summary(cause, source=source)}
+        elif tokens > limit:
+            cause, tokens, more = "max_tokens", limit, {"whystop.summary": summary("max_tokens", limit)}
+        elif service == "search" and chance.random() < 0.04:
+            findings = ["broken_json"]
+            more = {"whystop.summary": "The JSON does not parse; ask for a strict schema."}
+        if more:
+            more |= {"code.file.path": stretch(path), "code.line.number": 48, "code.function.name": function}
+        more |= {"gen_ai.provider.name": "openai", **{key: stretch(name) for key, name in named.items()}}
+        if service == "chat":
+            more["gen_ai.request.stop_sequences"] = [stretch("\nUser:")]
+        made = span(ending(cause, tokens, limit, findings=findings, model=stretch(model), **more), second)
+        lines.append(
+            line(made, service__name=stretch(service), service__version="2.4" if deployed else "2.3")
+        )
+    return lines

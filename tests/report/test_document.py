@@ -1,6 +1,6 @@
 """What the report counts."""
 
-from tests.report.spans import causes, ending, line, report_of, span
+from tests.report.spans import causes, ending, fleet_lines, line, report_of, span
 from whystop.diagnosis.remedies import REMEDIES
 from whystop.model.vocabulary import Finding
 
@@ -18,7 +18,8 @@ def test_groups_come_worst_first_with_their_shares(tmp_path):
     rough, calm, other = report["groups"]
     assert (report["version"], report["generations"], report["suspect"]) == (1, 11, 1)
     assert (rough["workload"], calm["workload"], other["service"]) == ("rough", "calm", "eu/api")
-    assert rough["causes"][1] == {"outcome": "truncated", "cause": "max_tokens", "count": 1, "share": 0.25}
+    cut = {"outcome": "truncated", "cause": "max_tokens", "count": 1, "share": 0.25, "suspect": 1}
+    assert rough["causes"][1] == cut
     remedy = REMEDIES[Finding.BROKEN_JSON]
     assert rough["findings"] == [{"finding": "broken_json", "count": 1, "share": 0.25, "remedy": remedy}]
 
@@ -52,7 +53,7 @@ def test_stops_that_fire_never_fire_and_may_have(tmp_path):
 
 
 def test_call_sites_add_up_their_kinds_and_give_traces_of_the_worst(tmp_path):
-    cuts = [span(ending("max_tokens", **SITE)) for _ in range(4)]
+    cuts = [span(ending("max_tokens", **SITE), -second) for second in range(4)]
     cancelled = ending("cancelled", whystop__cancellation__source="deadline", **SITE)
     elsewhere = ending("error", **{**SITE, "code.line.number": 9})
     report = report_of(tmp_path, *[elsewhere] * 5, cancelled, cancelled, line(*cuts))
@@ -69,16 +70,41 @@ def test_loops_and_failures_stay_out_of_the_advice(tmp_path):
 
 def test_a_cut_reply_with_no_count_is_as_long_as_its_limit(tmp_path):
     report = report_of(tmp_path, ending(tokens=40), ending("max_tokens", None))
-    assert report["groups"][0]["advice"] == {"limit": 100, "at_least": True, "reason": "cut_replies"}
+    assert report["groups"][0]["advice"] == {"limit": 101, "at_least": True, "reason": "cut_replies"}
 
 
 def test_the_timeline_widens_and_keeps_every_ending(tmp_path, monkeypatch):
-    monkeypatch.setattr("whystop.report.timeline._MOST_ENTRIES", 10)
+    monkeypatch.setattr("whystop.report.loading._SPANS_AT_ONCE", 10)
     spans = [span(ending("error" if hour == 40 else "end_of_turn"), hour * 3600) for hour in range(200)]
-    timeline = report_of(tmp_path, line(*reversed(spans)))["timeline"]
+    timeline = report_of(tmp_path, *map(line, reversed(spans)))["timeline"]
     assert timeline["bucket_seconds"] == 3 * 3600
     assert sum(sum(causes(bucket).values()) for bucket in timeline["buckets"]) == 200
     # The first span ends on 21 September at 14:13.
     assert [b["start"] for b in timeline["buckets"] if "error" in causes(b)] == [
         "2026-09-23T06:00:00.000+00:00"
     ]
+
+
+def test_calls_group_by_workload_where_one_is_named_and_otherwise_by_origin(tmp_path):
+    named = [ending(workload="digest", whystop__origin=origin) for origin in ("GET /a", "GET /b", "GET /c")]
+    unnamed = [ending(whystop__origin="GET /a")] * 2
+    groups = report_of(tmp_path, *named, *unnamed, ending())["groups"]
+    assert [(group["workload"], group["origin"], group["generations"]) for group in groups] == [
+        ("digest", None, 3),
+        ("default", "GET /a", 2),
+        ("default", None, 1),
+    ]
+
+
+def test_a_complete_reply_with_a_finding_is_suspect_in_time_and_in_length(tmp_path):
+    report = report_of(
+        tmp_path, ending(findings=["broken_json"]), ending(), ending(findings=["low_headroom"])
+    )
+    histogram = report["groups"][0]["output_tokens"]["histogram"]
+    assert (sum(histogram["whole"]), sum(histogram["whole_but_suspect"])) == (3, 1)
+    assert report["timeline"]["series"][0]["buckets"][0]["causes"][0]["suspect"] == 1
+
+
+def test_the_order_of_the_spans_does_not_matter(tmp_path):
+    lines = fleet_lines(600)
+    assert report_of(tmp_path, *lines) == report_of(tmp_path, *reversed(lines))

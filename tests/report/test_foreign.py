@@ -7,6 +7,7 @@ record_peers.py.
 import gzip
 import json
 import random
+from functools import partial
 
 import anthropic
 import pytest
@@ -14,6 +15,7 @@ from google.protobuf import json_format
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
+from tests.report import spans
 from tests.report.record_peers import PEERS, RECORDING
 from tests.report.spans import causes, ending, line, report_of, span
 from tests.support.captured import Captured
@@ -92,6 +94,12 @@ def test_the_anthropic_sdks_own_span(tmp_path, server, monkeypatch, beside_whyst
         ({"gen_ai.output.messages": '[{"parts": "cut by a length lim'}, {"unknown": 1}),
         ({"error.type": "context_length_exceeded"}, {"prompt_too_long": 1}),
         ({"error.type": "asyncio.exceptions.CancelledError"}, {"cancelled": 1}),
+        ({REASONS: ["stop", "tool_calls"]}, {"tool_call": 1}),
+        ({REASONS: ["tool_calls", "length"], "openai.api.type": "responses"}, {"max_tokens": 1}),
+        (
+            {REASONS: ["stop", "tool_calls"], "gen_ai.request.choice.count": 2},
+            {"end_of_turn": 1, "tool_call": 1},
+        ),
         ({}, {"unknown": 1}),
         ({"gen_ai.operation.name": None}, {}),
         ({REASONS: ["stop"], "gen_ai.operation.name": "invoke_agent"}, {}),
@@ -105,7 +113,7 @@ def test_other_spellings(tmp_path, attributes, expected):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_nested_spans_count_once_in_any_order(tmp_path, seed):
-    other = {**CHAT, REASONS: ["stop"]}
+    other, span = {**CHAT, REASONS: ["stop"]}, partial(spans.span, traceId="ab" * 16)
     lines = [
         line(span(other, spanId="01"), scope="framework"),
         line(span(other, spanId="02", parentSpanId="01"), scope="peer"),
@@ -130,5 +138,23 @@ def test_a_response_id_joins_only_different_instrumentations_at_one_time(tmp_pat
 
 
 def test_more_spans_than_wait_in_memory(tmp_path):
-    spans = [span({**CHAT, REASONS: ["stop"]}) for _ in range(2500)]
-    assert causes(report_of(tmp_path, line(*spans, scope="peer"))) == {"end_of_turn": 2500}
+    many = [span({**CHAT, REASONS: ["stop"]}) for _ in range(20_000)]
+    lines = [line(*many[start : start + 500], scope="peer") for start in range(0, 20_000, 500)]
+    assert causes(report_of(tmp_path, *lines)) == {"end_of_turn": 20_000}
+
+
+def test_a_span_that_the_collector_gave_a_cause_is_still_another_instrumentations(tmp_path):
+    derived = {**CHAT, REASONS: ["length"], "whystop.cause": "max_tokens", "whystop.derived": True}
+    outer, alone = span(derived), span(derived)
+    inner = span(ending("max_tokens"), traceId=outer["traceId"], parentSpanId=outer["spanId"])
+    report = report_of(tmp_path, line(outer, alone, scope="peer"), line(inner))
+    assert (report["calls"], report["calls_from_other_instrumentations"]) == (2, 1)
+
+
+@pytest.mark.parametrize("attributes", [ending(), CHAT], ids=["whystop's", "another's"])
+def test_the_same_span_in_two_files_counts_once(tmp_path, attributes):
+    twice, one_id = line(span(attributes)), {"spanId": "01"}
+    first = spans.write(tmp_path / "first", twice, line(span(attributes, **one_id)))
+    second = spans.write(tmp_path / "second", twice, line(span(attributes, **one_id)))
+    report = document.build(load([str(first), str(second)]))
+    assert (report["calls"], report["duplicate_spans"]) == (3, 1)

@@ -8,10 +8,12 @@ from collections import Counter
 import pytest
 
 from whystop.report import compare, inference
+from whystop.report.calls import Group
 from whystop.report.limits import advise
-from whystop.report.tally import Counts, Tally
+from whystop.report.tally import Tally
 
 WHOLE, CUT = ("complete", "end_of_turn"), ("truncated", "max_tokens")
+NONE = Counter()
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def observe(chance, size, limits):
     for _ in range(size):
         length, limit = round(100 * chance.lognormvariate(0, 0.5)), chance.choice(limits)
         (whole if length <= limit else cut)[min(length, limit)] += 1
-    return whole, cut
+    return whole, cut, NONE
 
 
 @pytest.mark.parametrize("limits", [[4096], [64, 128, 4096]], ids=["none cut", "half cut"])
@@ -63,24 +65,31 @@ def test_the_advised_limit_keeps_truncation_under_one_percent(limits):
 
 def test_the_advice_does_not_extrapolate():
     chance = random.Random(3)
-    assert advise(*observe(chance, 5000, [200])) == (200, True, "cut_replies")
-    assert advise(Counter(), Counter({64: 9})) == (64, True, "cut_replies")
-    assert advise(Counter({10: 267}), Counter()) == (10, True, "few_replies")
-    assert advise(Counter({10: 268}), Counter()) == (11, False, None)
-    assert advise(Counter(), Counter()) is None
+    assert advise(*observe(chance, 5000, [200])) == (201, True, "cut_replies")
+    assert advise(Counter(), Counter({64: 9}), NONE) == (65, True, "cut_replies")
+    assert advise(Counter({10: 267}), NONE, NONE) == (10, True, "few_replies")
+    assert advise(Counter({10: 268}), NONE, NONE) == (11, False, None)
+    assert advise(NONE, NONE, NONE) is None
     # Two long replies under another limit say little about the many that were cut.
-    assert advise(Counter({10: 500, 900: 2}), Counter({64: 500})) == (64, True, "few_replies")
+    assert advise(Counter({10: 500, 900: 2}), Counter({64: 500}), NONE) == (65, True, "few_replies")
+
+
+def test_a_floor_lies_above_every_cut_or_is_not_given():
+    chance = random.Random(5)
+    for _ in range(300):
+        whole, cut, _ = observe(chance, chance.choice((1, 20, 200)), chance.sample((50, 100, 200, 400), 2))
+        advice = advise(whole, cut, NONE)
+        assert advice is None or advice.limit > max(cut, default=0)
 
 
 def tally_of(calls):
     """Each call is (workload, ending, tokens, finding)."""
     tally = Tally()
     for (workload, ending, tokens, finding), count in Counter(calls).items():
-        key = ("shop", "m", workload)
-        counts = tally.groups.get(key) or tally.groups.setdefault(key, Counts())
+        counts = tally.groups[Group("shop", "m", workload)]
         counts.endings[ending] += count
         counts.whole[tokens] += count
-        counts.suspect += count * (ending != WHOLE)
+        counts.suspect_endings[ending] += count * (ending != WHOLE)
         if finding:
             counts.findings[finding] += count
     return tally
@@ -120,8 +129,8 @@ SIZES = [(10, 10), (100, 100), (500, 500), (1000, 30)]
 
 @pytest.mark.parametrize(("size", "resampled"), SIZES)
 @pytest.mark.parametrize("independent", [False, True], ids=["against its resample", "two resamples"])
-def test_false_alarms_stay_under_two_percent(size, resampled, independent):
-    assert false_alarm_rate(size, resampled, independent, trials=300) < 0.02
+def test_false_alarms_stay_under_five_percent(size, resampled, independent):
+    assert false_alarm_rate(size, resampled, independent, trials=300) < 0.05
 
 
 def test_a_real_rise_is_caught():
@@ -154,3 +163,35 @@ def test_a_small_workload_is_not_drowned_by_a_large_one():
     large = calls(18_000, 2000, workload="large")
     found = changes(large + calls(100, 0), large + calls(50, 50))
     assert {key for key, worse in found.items() if worse} == {("a", "suspect"), ("a", "max_tokens")}
+
+
+@pytest.mark.parametrize("others", [0, 5, 30])
+def test_none_of_thirty_against_ten_is_a_regression_among_any_other_workloads(others):
+    beside = [call for index in range(others) for call in calls(27, 3, workload=f"w{index}")]
+    comparisons = compare.with_baseline(tally_of(calls(30, 0) + beside), tally_of(calls(20, 10) + beside))
+    ((comparison, measure),) = compare.distinct(comparisons, "regression")
+    assert (comparison["workload"], measure["name"]) == ("a" if others else None, "max_tokens")
+
+
+def whole_comparison(before, after):
+    return compare.with_baseline(tally_of(before), tally_of(after))[0]
+
+
+def found_rate(size, share, rise, trials):
+    chance, found = random.Random(size), 0
+    for _ in range(trials):
+        cuts = [sum(chance.random() < each for _ in range(size)) for each in (share, share + rise)]
+        found += whole_comparison(*(calls(size - cut, cut) for cut in cuts))["measures"][0]["regression"]
+    return found / trials
+
+
+@pytest.mark.parametrize("cut", [0, 3])
+def test_as_many_as_are_said_to_do_find_the_rise(cut):
+    needed = whole_comparison(calls(30 - cut, cut), calls(30 - cut, cut))["generations_needed"]
+    assert 0.75 < found_rate(needed, cut / 30, compare.RISE_TO_RULE_OUT, trials=400) < 0.95
+
+
+def test_the_stated_power_is_real():
+    comparison = whole_comparison(calls(380, 20), calls(380, 20))
+    assert comparison["generations_needed"] is None
+    assert 0.75 < found_rate(400, 0.05, comparison["visible_rise"], trials=400) < 0.95

@@ -1,5 +1,5 @@
-"""Reports from files of spans, with no back end.
+"""Reports from spans, with no back end of our own.
 
-`otlp` reads spans, `calls` and `foreign` turn them into calls, and `tally` counts those as they go by.
+`inputs` reads spans, `recognise` turns them into calls, and `loading` counts those as they go by.
 `document` makes one plain value of the counts: `--json` prints it, and `cli.views` draws it.
 """

@@ -1,111 +1,110 @@
-"""One call as a report needs it, and how whystop's own spans give it."""
+"""A call as a report needs it, in two parts: what many calls have in common, and the rest.
 
-from functools import lru_cache
-from typing import Any, NamedTuple
+Calls of one profile are counted together, which is what makes a report fast.
+"""
 
-from whystop.model import names
-from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
-from whystop.report.otlp import Attributes, Span, items
+import json
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from whystop.model.vocabulary import Cause, Finding, Outcome
+from whystop.report.inputs.spans import Attributes, Plain
 
 UNKNOWN = "unknown"
 DEFAULT_WORKLOAD = "default"
 ORDINARY = frozenset({Outcome.COMPLETE.value, Outcome.PENDING.value})
 
-_OUTCOMES = {cause.value: outcome.value for cause, outcome in OUTCOME_OF.items()}
-_MOST_TOKENS = 2**31
-_LAST_NANOSECOND = 2**63
+OutcomeAndCause = tuple[str, str]
+Place = tuple[str, int | None, str | None]
+"""A call site: path, line and function."""
 
 
-class Call(NamedTuple):
+class Group(NamedTuple):
+    service: str
+    model: str
+    workload: str
+    origin: str | None = None
+    """Only where no workload is named."""
+
+
+class Service(NamedTuple):
+    name: str
+    version: str | None
+    part: str | None
+    """Its value of the attribute that the run is split by."""
+
+
+class CallProfile(Struct, frozen=True, kw_only=True, cache_hash=True):
     """Words are plain strings, since a file may come from a whystop that knows more of them."""
 
-    group: tuple[str, str, str]
-    """Service, model and workload."""
+    own: bool
+    """Whether the span is whystop's."""
+    group: Group
+    version: str | None
+    part: str | None
+    provider: str | None
+    address: str | None
+    served_model: str | None
+    limit: int | None
+    stops: tuple[str, ...]
+    endings: tuple[OutcomeAndCause, ...] = ()
+    """Of each choice. The fields below describe the first."""
+    suspect: bool = False
+    findings: tuple[str, ...] = ()
+    source: str | None = None
+    error_type: str | None = None
+    stop: str | None = None
+    estimated: bool = False
+    summary: str | None = None
+    site: Place | None = None
+
+    @property
+    def suspect_endings(self) -> list[OutcomeAndCause]:
+        """Where every choice ended in the ordinary way, a finding may still make the first suspect."""
+        abnormal = [ending for ending in self.endings if ending[0] not in ORDINARY]
+        return abnormal or list(self.endings[: self.suspect])
+
+    @property
+    def looped(self) -> bool:
+        return self.endings[0][1] == Cause.REPETITION or Finding.REPETITION_LOOP in self.findings
+
+
+class Occurrence(Struct, gc=False):
+    tokens: int | None
     end_ns: int
     trace_id: str
-    endings: tuple[tuple[str, str], ...]
-    """Each choice's outcome and cause. The fields below describe the first."""
-    suspect: bool
-    findings: tuple[str, ...]
-    source: str | None
-    stops: tuple[str, ...]
-    stop: str | None
-    limit: int | None
-    tokens: int | None
-    estimated: bool
-    summary: str | None
-    site: tuple[str, int | None, str | None] | None
-    """Path, line and function."""
+    span_id: str
+    parent_id: str | None
+    response_id: str | None
+    scope: str | None
 
 
-def own_call(span: Span) -> Call:
-    values = span.attributes
-    get = values.get
-    cause = str(values[names.CAUSE])
-    outcome = str(get(names.OUTCOME) or _OUTCOMES.get(cause, UNKNOWN))
-    path, stops = get(names.CODE_PATH), get(names.REQUEST_STOPS)
-    return Call(
-        group_of(span, get(names.REQUEST_MODEL)),
-        end_of(span),
-        str(span.fields.get("traceId", "")),
-        _endings(outcome, cause, get(names.CAUSES)),
-        get(names.SUSPECT, outcome not in ORDINARY) is True,
-        _findings(tuple(values)),
-        text(get(names.CANCELLATION_SOURCE)),
-        tuple(map(str, items(stops))) if stops else (),
-        text(get(names.STOP_SEQUENCE)),
-        count(get(names.TOKEN_LIMIT)),
-        count(get(names.TOKEN_GENERATED)),
-        get(names.TOKEN_ESTIMATED) is True,
-        text(get(names.SUMMARY)),
-        (str(path), count(get(names.CODE_LINE)), text(get(names.CODE_FUNCTION))) if path else None,
-    )
+def first(values: Attributes, keys: tuple[str, ...]) -> Plain:
+    return next((values[key] for key in keys if key in values), None)
 
 
-def group_of(span: Span, model: Any) -> tuple[str, str, str]:
-    workload = span.attributes.get(names.WORKLOAD, DEFAULT_WORKLOAD)
-    return _service(span.resource), str(model or UNKNOWN), str(workload)
-
-
-def end_of(span: Span) -> int:
-    """Zero where the span gives no possible time."""
-    end_ns = int(span.fields.get("endTimeUnixNano") or 0)
-    return end_ns if 0 < end_ns < _LAST_NANOSECOND else 0
-
-
-def text(value: Any) -> str | None:
+def text(value: Plain) -> str | None:
     return None if value is None else str(value)
 
 
-def count(value: Any) -> int | None:
-    if value is None:
-        return None
-    try:
-        number = int(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return number if 0 <= number < _MOST_TOKENS else None
+def texts(value: Plain) -> tuple[str, ...]:
+    """From an array, a lone value, or an array written as JSON text, as Jaeger stores it."""
+    if isinstance(value, str) and isinstance(members := decoded(value), list):
+        return tuple(map(str, members))
+    return tuple(map(str, value if isinstance(value, list) else [value])) if value else ()
 
 
-def _service(resource: Attributes) -> str:
-    """Spelled as Prometheus's `job`, so that a report and a dashboard name it alike."""
-    name, namespace = resource.get("service.name", UNKNOWN), resource.get("service.namespace")
-    return f"{namespace}/{name}" if namespace else str(name)
+def flag(value: Plain) -> bool:
+    """Zipkin's protocol turns every value into text."""
+    return value is True or value == "true"
 
 
-@lru_cache(maxsize=1024)
-def _endings(outcome: str, cause: str, causes: str | None) -> tuple[tuple[str, str], ...]:
-    others = causes.split(",") if causes else []
-    if cause in others:
-        others.remove(cause)
-    outcomes = {**_OUTCOMES, cause: outcome}
-    if outcome in ORDINARY:
-        # The worst choice leads, so any that was cut behind this one was expected to be.
-        outcomes[Cause.MAX_TOKENS.value] = Outcome.COMPLETE.value
-    return ((outcome, cause), *((outcomes.get(other, UNKNOWN), other) for other in others))
-
-
-@lru_cache(maxsize=1024)
-def _findings(keys: tuple[str, ...]) -> tuple[str, ...]:
-    prefix = names.FINDING_PREFIX
-    return tuple(sorted(key.removeprefix(prefix) for key in keys if key.startswith(prefix)))
+def decoded(value: Plain) -> object:
+    """None unless it is a JSON array or object as text. A length limit on attributes may have cut it."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return None

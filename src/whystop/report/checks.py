@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from whystop.model.vocabulary import Cause, Finding, Outcome
+from whystop.report.compare import distinct
 from whystop.report.document import Json
 from whystop.report.errors import ReportError
 
@@ -30,8 +31,7 @@ def parse(options: Iterable[str], comparing: bool) -> list[Rule]:
 
 def check(rule: Rule, report: Json) -> Json:
     if rule.compares:
-        measures = (measure for comparison in report["comparisons"] for measure in comparison["measures"])
-        count = sum(measure[_FLAGS[rule.name]] for measure in measures)
+        count = len(distinct(report["comparisons"], _FLAGS[rule.name]))
         return {"name": rule.name, "most": None, "count": count, "share": None, "failed": count > 0}
     count, size = _count(rule.name, report), report["generations"]
     failed = count * 100 > round(rule.most_percent * size, 6)

@@ -1,56 +1,74 @@
 """The whole report as one plain value. This is the `--json` format: add fields, but change none.
 
-Every list comes with its most important entry first.
+Every list comes with its most important entry first, whatever the order of the spans.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, TypeVar
 
 from whystop.diagnosis.remedies import REMEDIES
 from whystop.model.vocabulary import Cause, Outcome
+from whystop.report import turns
+from whystop.report.calls import Group, OutcomeAndCause, Place
 from whystop.report.inference import quantile
+from whystop.report.inputs.documents import EPOCH
 from whystop.report.limits import advise
-from whystop.report.loading import Run
-from whystop.report.tally import MOST_GROUPS, Counts, Kind, Problem
+from whystop.report.loading import CountedRun
+from whystop.report.prices import dollars_a_token
+from whystop.report.problems import ProblemCounts, ProblemKind
+from whystop.report.tally import MOST_GROUPS, Counts
+from whystop.report.timeline import History, Timeline
 
 VERSION = 1
-DIMENSIONS = ("service", "model", "workload")
 
 Json = dict[str, Any]
 
 _REMEDIES = {finding.value: remedy for finding, remedy in REMEDIES.items()}
 _EXPECTED_CUT = (Outcome.COMPLETE.value, Cause.MAX_TOKENS.value)
-_EPOCH = datetime.fromtimestamp(0, timezone.utc)
 _LENGTH_BINS = 48
+_MOST_SERIES = 50
+_Name = TypeVar("_Name", str, int, OutcomeAndCause)
 
 
-def build(run: Run) -> Json:
-    groups = sorted(run.tally.groups.items(), key=lambda item: (-item[1].suspect, -item[1].generations))
-    problems = sorted(run.tally.problems.items(), key=lambda item: -item[1].count)
-    width_ns, buckets = run.timeline.buckets()
+def build(run: CountedRun) -> Json:
+    timeline = run.timeline
+    groups = sorted(
+        run.tally.groups.items(), key=lambda item: (-item[1].suspect, -item[1].generations, repr(item[0]))
+    )
+    priced_at = _moment(timeline.last_ns) if timeline.strands else datetime.now(timezone.utc)
+    problems = [_problem(kind, counts, priced_at) for kind, counts in run.tally.problems.worst_first()]
+    costs = [problem["wasted_usd"] for problem in problems if problem["wasted_usd"] is not None]
     return {
         "version": VERSION,
-        "start": _time(run.timeline.first_ns) if buckets else None,
-        "end": _time(run.timeline.last_ns) if buckets else None,
+        "start": _time(timeline.first_ns) if timeline.strands else None,
+        "end": _time(timeline.last_ns) if timeline.strands else None,
+        "spans": run.spans,
         "calls": run.calls,
         "calls_from_other_instrumentations": run.foreign,
         "duplicate_spans": run.duplicates,
         **_shares(run.tally.total()),
-        "problems": [_problem(kind, problem) for kind, problem in problems],
+        "wasted_tokens": sum(problem["wasted_tokens"] for problem in problems),
+        "wasted_usd": round(sum(costs), 8) if costs else None,
+        "problems": problems,
         "call_sites": _call_sites(problems),
         "groups": [_group(group, counts) for group, counts in groups],
         "timeline": {
-            "bucket_seconds": width_ns / 1e9,
-            "buckets": [
-                {"start": _time(start_ns), "causes": _causes(endings)}
-                for start_ns, endings in buckets.items()
-            ],
+            "bucket_seconds": timeline.width_ns / 1e9,
+            "buckets": _buckets(timeline.strands.values(), timeline.width_ns),
+            "series": _series(timeline),
         },
+        "baseline": [],
         "comparisons": [],
+        "unmatched": [],
         "checks": [],
         "notes": _notes(run),
     }
+
+
+def most_first(counter: Counter[_Name]) -> list[tuple[_Name, int]]:
+    return sorted(counter.items(), key=lambda item: (-item[1], item[0]))
 
 
 def _shares(counts: Counts) -> Json:
@@ -58,44 +76,48 @@ def _shares(counts: Counts) -> Json:
     return {
         "generations": size,
         "suspect": counts.suspect,
-        "causes": _causes(counts.endings),
+        "causes": _causes(counts.endings, counts.suspect_endings),
         "cancellation_sources": [
             {"source": source, "count": count, "share": count / size}
-            for source, count in counts.sources.most_common()
+            for source, count in most_first(counts.sources)
         ],
         "findings": [
             {"finding": finding, "count": count, "share": count / size, "remedy": _REMEDIES.get(finding)}
-            for finding, count in counts.findings.most_common()
+            for finding, count in most_first(counts.findings)
         ],
     }
 
 
-def _causes(endings: Counter[tuple[str, str]]) -> list[Json]:
+def _causes(endings: Counter[OutcomeAndCause], suspect: Counter[OutcomeAndCause]) -> list[Json]:
     size = endings.total()
     return [
-        {"outcome": outcome, "cause": cause, "count": count, "share": count / size}
-        for (outcome, cause), count in endings.most_common()
+        {**_ending(ending), "count": count, "share": count / size, "suspect": suspect[ending]}
+        for ending, count in most_first(endings)
     ]
 
 
-def _group(group: tuple[str, str, str], counts: Counts) -> Json:
+def _ending(ending: OutcomeAndCause) -> Json:
+    return {"outcome": ending[0], "cause": ending[1]}
+
+
+def _group(group: Group, counts: Counts) -> Json:
     # Where cuts are expected, a limit that avoids them is not wanted.
     wanted = counts.endings[_EXPECTED_CUT] == 0
-    advice = advise(counts.whole, counts.cut + counts.interrupted) if wanted else None
-    stops = sorted({**counts.stops_sent, **counts.stops_fired}, key=lambda stop: -counts.stops_fired[stop])
+    advice = advise(counts.whole, counts.cut, counts.interrupted) if wanted else None
+    fired = counts.stops_fired
     return {
-        **dict(zip(DIMENSIONS, group, strict=True)),
+        **group._asdict(),
         **_shares(counts),
         "stops": [
             {
                 "stop": stop,
                 "sent": counts.stops_sent[stop],
-                "fired": counts.stops_fired[stop],
+                "fired": fired[stop],
                 "may_have_fired": counts.stops_unsure[stop],
             }
-            for stop in stops
+            for stop in sorted({*counts.stops_sent, *fired}, key=lambda stop: (-fired[stop], stop))
         ],
-        "limits": [{"limit": limit, "count": count} for limit, count in counts.limits.most_common()],
+        "limits": [{"limit": limit, "count": count} for limit, count in most_first(counts.limits)],
         "output_tokens": _output_tokens(counts),
         "advice": advice and advice._asdict(),
     }
@@ -109,6 +131,7 @@ def _output_tokens(counts: Counts) -> Json | None:
     width = longest // _LENGTH_BINS + 1
     kinds = {
         "whole": counts.whole,
+        "whole_but_suspect": counts.doubted,
         "cut": counts.cut,
         "interrupted": counts.interrupted,
         "loops": counts.loops,
@@ -127,39 +150,104 @@ def _output_tokens(counts: Counts) -> Json | None:
     }
 
 
-def _problem(kind: Kind, problem: Problem) -> Json:
+def _problem(kind: ProblemKind, counts: ProblemCounts, priced_at: datetime) -> Json:
+    wasted = +counts.wasted
+    prices = [dollars_a_token(kind.group.model, *seller, priced_at) for seller in wasted]
+    costs = [
+        price * tokens for price, tokens in zip(prices, wasted.values(), strict=True) if price is not None
+    ]
     return {
-        **dict(zip(DIMENSIONS, kind.group, strict=True)),
+        **kind.group._asdict(),
         "outcome": kind.outcome,
         "cause": kind.cause,
         "cancellation_source": kind.source,
+        "error_type": kind.error_type,
         "findings": list(kind.findings),
-        "count": problem.count,
-        "summary": problem.summary,
+        "count": counts.count,
+        "wasted_tokens": wasted.total(),
+        "wasted_estimated": counts.estimated,
+        "wasted_usd": round(sum(costs), 8) if costs and len(costs) == len(prices) else None,
+        "summary": counts.summary(kind.wording),
         "call_site": kind.site and _site(kind.site),
-        "trace_ids": problem.trace_ids,
+        "trace_ids": [trace_id for _, trace_id in counts.latest],
     }
 
 
-def _call_sites(problems: list[tuple[Kind, Problem]]) -> list[Json]:
-    sites: dict[tuple[Any, ...], Json] = {}
-    for kind, problem in problems:
-        if kind.site is not None:
-            service = kind.group[0]
-            first = {"service": service, **_site(kind.site), "suspect": 0, "trace_ids": problem.trace_ids}
-            sites.setdefault((service, kind.site), first)["suspect"] += problem.count
+def _call_sites(problems: list[Json]) -> list[Json]:
+    sites: dict[tuple[object, ...], Json] = {}
+    for problem in sorted(problems, key=lambda problem: -problem["count"]):
+        if site := problem["call_site"]:
+            first = {"service": problem["service"], **site, "suspect": 0, "trace_ids": problem["trace_ids"]}
+            sites.setdefault((problem["service"], *site.values()), first)["suspect"] += problem["count"]
     return sorted(sites.values(), key=lambda site: -site["suspect"])
 
 
-def _site(site: tuple[Any, ...]) -> Json:
+def _site(site: Place) -> Json:
     return dict(zip(("path", "line", "function"), site, strict=True))
 
 
-def _notes(run: Run) -> list[str]:
+def _buckets(histories: Iterable[History], width_ns: int) -> list[Json]:
+    endings: defaultdict[int, Counter[OutcomeAndCause]] = defaultdict(Counter)
+    suspect: defaultdict[int, Counter[OutcomeAndCause]] = defaultdict(Counter)
+    for history in histories:
+        for table, sums in ((history.endings, endings), (history.suspect, suspect)):
+            for ending, buckets in table.items():
+                for number, count in buckets.items():
+                    sums[number][ending] += count
+    return [
+        {"start": _time(number * width_ns), "causes": _causes(endings[number], suspect[number])}
+        for number in sorted(endings)
+    ]
+
+
+def _series(timeline: Timeline) -> list[Json]:
+    width = timeline.width_ns
+    searches = sum(len(history.suspect) for history in timeline.strands.values())
+
+    def change(each: turns.SettingChange) -> Json:
+        return {
+            "time": _time(each.bucket * width),
+            "setting": each.setting,
+            "from": each.before,
+            "to": each.after,
+        }
+
+    def rise(each: turns.Rise) -> Json:
+        return {
+            **_ending(each.ending),
+            "start": _time(each.first * width),
+            "end": None if each.last is None else _time((each.last + 1) * width),
+            "count": each.generations,
+            "share": each.share,
+            "usual_share": each.usual_share,
+            "changes": list(map(change, each.changes)),
+        }
+
+    found = []
+    for strand, history in sorted(timeline.strands.items(), key=lambda item: repr(item[0])):
+        changes = turns.setting_changes(history)
+        entry = {
+            **strand._asdict(),
+            "generations": turns.total(history.endings.values()).total(),
+            "suspect": turns.total(history.suspect.values()).total(),
+            "rises": list(map(rise, turns.rises(history, changes, searches or 1))),
+            "changes": list(map(change, changes)),
+        }
+        found.append((entry, history))
+    found.sort(key=lambda item: _gravity(item[0]), reverse=True)
+    return [{**entry, "buckets": _buckets([history], width)} for entry, history in found[:_MOST_SERIES]]
+
+
+def _gravity(series: Json) -> tuple[int, int, int]:
+    return sum(rise["count"] for rise in series["rises"]), series["suspect"], series["generations"]
+
+
+def _notes(run: CountedRun) -> list[str]:
     possible = (
         (run.foreign, "Calls that only another instrumentation saw, classified from its spans"),
         (run.duplicates, "Spans left out because another span describes the same call"),
         (run.queued, "Queued background calls, which count once their result is fetched"),
+        (run.unselected, "Spans of generations left out by --service, --since or --until"),
     )
     notes = [*run.notes, *(f"{note}: {count:,}." for count, note in possible if count)]
     if len(run.tally.groups) > MOST_GROUPS:
@@ -167,5 +255,9 @@ def _notes(run: Run) -> list[str]:
     return notes
 
 
+def _moment(nanoseconds: int) -> datetime:
+    return EPOCH + timedelta(microseconds=nanoseconds // 1000)
+
+
 def _time(nanoseconds: int) -> str:
-    return (_EPOCH + timedelta(microseconds=nanoseconds // 1000)).isoformat(timespec="milliseconds")
+    return _moment(nanoseconds).isoformat(timespec="milliseconds")

@@ -1,82 +1,82 @@
-"""Tells when another instrumentation's span describes a call that is counted already.
+"""Tells when a span describes a call that is counted already.
 
-Two spans describe one call when one is the other's parent, or when different instrumentations give the same
-response id and end together. whystop's span always stands; among the rest, the innermost does.
-Spans come in any order, so call `note` on all of them before the first `is_duplicate`.
+A span that comes again has the same trace and span ids. Two different spans describe one call when one is
+the other's parent, or when different instrumentations give the same response id and end together.
+whystop's span always stands; among the rest, the innermost does.
+Spans come in any order, so give `first_seen` all of them before the first `distinct`.
 """
 
 from array import array
-from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from whystop.model import names
-from whystop.report.otlp import Span
+from whystop.report.calls import Occurrence
 
 _BUCKETS = 2**16
 # Caches and some servers repeat response ids, so an id holds only within a window.
 _WINDOW_NS = 10**9
 
 
-class Identity(NamedTuple):
-    span_id: str
-    parent_id: str
-    response_id: str
-    window: int
-    scope: str
+class _Hashes:
+    """A set of 64-bit hashes at 8 bytes each, where Python's own would take about 70."""
 
+    def __init__(self, numbers: Iterable[int] = ()) -> None:
+        self._buckets = [b""] * _BUCKETS
+        for number in numbers:
+            self.add(number)
 
-def identity_of(span: Span, end_ns: int) -> Identity:
-    fields = span.fields
-    return Identity(
-        str(fields.get("spanId") or ""),
-        str(fields.get("parentSpanId") or ""),
-        str(span.attributes.get(names.RESPONSE_ID) or ""),
-        end_ns // _WINDOW_NS,
-        span.scope,
-    )
+    def add(self, number: int) -> bool:
+        """Whether it is new."""
+        place, digest = number % _BUCKETS, number.to_bytes(8, "big", signed=True)
+        bucket = self._buckets[place]
+        if bucket.find(digest) >= 0:
+            return False
+        self._buckets[place] = bucket + digest
+        return True
+
+    def has(self, number: int) -> bool:
+        return self._buckets[number % _BUCKETS].find(number.to_bytes(8, "big", signed=True)) >= 0
 
 
 class Duplicates:
     def __init__(self) -> None:
-        # A set of 64-bit hashes at 8 bytes each, where Python's own would take about 70.
-        self._hashes: defaultdict[int, bytearray] = defaultdict(bytearray)
-        self._noted = array("q")
-        """Hashes that join the set at the first question, which a file of whystop's own spans never asks."""
-        self._scopes: set[str] = set()
+        self._own_spans, self._other_spans = _Hashes(), _Hashes()
+        self._scopes: set[str | None] = set()
+        self._any_own = False
+        # These are only noted at first, since a file of whystop's own spans never asks about them.
+        self._parents, self._own_responses = array("q"), array("q")
+        self._outer: set[int] | None = None
+        self._responses = _Hashes()
 
-    def note(self, span: Identity, own: bool) -> None:
-        if len(self._scopes) < 2:
-            self._scopes.add(span.scope)
-        if span.parent_id:
-            self._noted.append(hash(("parent", span.parent_id)))
-        if own and span.span_id:
-            self._noted.append(hash(("own", span.span_id)))
-        if own and span.response_id:
-            self._noted.append(hash((span.response_id, span.window)))
+    def first_seen(self, calls: list[Occurrence], own: bool) -> list[Occurrence]:
+        add = (self._own_spans if own else self._other_spans).add
+        new = [call for call in calls if not call.span_id or add(hash((call.trace_id, call.span_id)))]
+        self._parents.extend([hash((call.trace_id, call.parent_id)) for call in new if call.parent_id])
+        if own:
+            self._any_own = True
+            self._own_responses.extend([hash((call.response_id, call.end_ns // _WINDOW_NS)) for call in new])
+        elif len(self._scopes) < 2:
+            self._scopes.update([call.scope for call in new])
+        return new
 
-    def is_duplicate(self, span: Identity) -> bool:
-        """For a span that is not whystop's. Ask once: one that is no duplicate claims its response id."""
-        while self._noted:
-            self._add(self._noted.pop())
-        if self._has(("parent", span.span_id)) or self._has(("own", span.parent_id)):
-            return True
-        if span.response_id and len(self._scopes) > 1:
-            for window in (span.window - 1, span.window, span.window + 1):
-                claim = (span.response_id, window)
-                if self._has(claim) and not self._has((*claim, span.scope)):
-                    return True
-            self._add(hash((span.response_id, span.window)))
-            self._add(hash((span.response_id, span.window, span.scope)))
-        return False
+    def distinct(self, calls: list[Occurrence]) -> list[Occurrence]:
+        """Those of another instrumentation's spans that count. Ask once: each claims its response id."""
+        if self._outer is None:
+            self._outer = set(filter(self._other_spans.has, self._parents))
+            self._responses = _Hashes(self._own_responses)
+        if self._outer:
+            calls = [call for call in calls if hash((call.trace_id, call.span_id)) not in self._outer]
+        if self._any_own:
+            calls = [call for call in calls if not self._own_spans.has(hash((call.trace_id, call.parent_id)))]
+        if self._any_own or len(self._scopes) > 1:
+            calls = [call for call in calls if not call.response_id or self._claim(call)]
+        return calls
 
-    def _add(self, number: int) -> None:
-        bucket, digest = self._place(number)
-        if digest not in bucket:
-            bucket += digest
-
-    def _has(self, key: object) -> bool:
-        bucket, digest = self._place(hash(key))
-        return digest in bucket
-
-    def _place(self, number: int) -> tuple[bytearray, bytes]:
-        return self._hashes[number % _BUCKETS], number.to_bytes(8, "big", signed=True)
+    def _claim(self, call: Occurrence) -> bool:
+        responses, window = self._responses, call.end_ns // _WINDOW_NS
+        for near in (window - 1, window, window + 1):
+            claimed = responses.has(hash((call.response_id, near)))
+            if claimed and not responses.has(hash((call.response_id, near, call.scope))):
+                return False
+        responses.add(hash((call.response_id, window)))
+        responses.add(hash((call.response_id, window, call.scope)))
+        return True

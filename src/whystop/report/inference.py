@@ -2,10 +2,13 @@
 
 import math
 from collections import Counter
+from statistics import NormalDist
 from typing import NamedTuple
 
 Z_95 = 1.959964
 Z_95_ONE_SIDED = 1.644854
+_LEAST_POINTS = 0.01
+_LEAST_ODDS_RATIO = 1.25
 
 
 class Estimate(NamedTuple):
@@ -68,6 +71,22 @@ def fisher(hits: int, size: int, other_hits: int, other_size: int) -> float:
         term *= hits * (other_size - other_hits) / ((size - hits + 1) * (other_hits + 1))
         hits, other_hits, tail = hits - 1, other_hits + 1, tail + term
     return min(2 * tail, 1.0)
+
+
+def is_large(share: float, other_share: float) -> bool:
+    """Whether the difference would matter, if it were real."""
+    low, high = sorted((share, other_share))
+    return high - low >= _LEAST_POINTS and high * (1 - low) >= _LEAST_ODDS_RATIO * low * (1 - high)
+
+
+def size_needed(share: float, rise: float, level: float, power: float) -> int:
+    """Of each side, for a one-sided Fisher's test to find this rise: Fleiss's corrected formula."""
+    share = min(share, 1 - rise)
+    higher, middle = share + rise, share + rise / 2
+    with_none = NormalDist().inv_cdf(1 - level) * math.sqrt(2 * middle * (1 - middle))
+    with_rise = NormalDist().inv_cdf(power) * math.sqrt(share * (1 - share) + abs(higher * (1 - higher)))
+    size = ((with_none + with_rise) / rise) ** 2
+    return math.ceil(size / 4 * (1 + math.sqrt(1 + 4 / (size * rise))) ** 2)
 
 
 def mean_difference(before: Sample, after: Sample) -> tuple[Estimate, float]:

@@ -1,124 +1,145 @@
-"""Turns files of spans into a `Run`, in one pass."""
+"""Counts the calls among spans, in one pass."""
 
 import gc
-import io
 import pickle
-import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any, cast
+from itertools import starmap
+from typing import IO, NamedTuple
 
-from whystop.model import names
+from msgspec import structs
+
 from whystop.model.vocabulary import Cause
-from whystop.report import otlp
-from whystop.report.calls import Call, own_call
-from whystop.report.duplicates import Duplicates, Identity, identity_of
-from whystop.report.errors import ReportError
-from whystop.report.foreign import foreign_call
+from whystop.report.calls import CallProfile, Occurrence
+from whystop.report.duplicates import Duplicates
+from whystop.report.inputs import files
+from whystop.report.inputs.spans import ResourceSpans
+from whystop.report.recognise import Calls, CallSorter
 from whystop.report.split import Split
 from whystop.report.tally import Tally
 from whystop.report.timeline import Timeline
 
-STANDARD_INPUT = "-"
-_BATCH = 1000
-_QUEUED = Cause.QUEUED.value
+_SPANS_AT_ONCE = 8192
 
-_Found = tuple[Call, Identity, bool, str]
-"""A call, its span's identity, whether that span is whystop's, and its part of the split."""
+
+class Selection(NamedTuple):
+    """Which calls count."""
+
+    services: tuple[str, ...] = ()
+    since_ns: int | None = None
+    until_ns: int | None = None
+
+    def of(self, profile: CallProfile, calls: list[Occurrence]) -> list[Occurrence]:
+        service = profile.group.service
+        if self.services and not any(f"/{service}".endswith(f"/{name}") for name in self.services):
+            return []
+        if self.since_ns is not None:
+            calls = [call for call in calls if call.end_ns >= self.since_ns]
+        if self.until_ns is not None:
+            calls = [call for call in calls if call.end_ns <= self.until_ns]
+        return calls
+
+
+EVERYTHING = Selection()
 
 
 @dataclass
-class Run:
+class CountedRun:
     split: Split | None = None
     tally: Tally = field(default_factory=Tally)
     timeline: Timeline = field(default_factory=Timeline)
     notes: list[str] = field(default_factory=list)
+    spans: int = 0
+    """Of any kind."""
     calls: int = 0
     foreign: int = 0
     duplicates: int = 0
     queued: int = 0
+    unselected: int = 0
 
-    def add(self, call: Call, part: str) -> None:
-        if call.endings[0][1] == _QUEUED:  # as in the metrics, it counts when its result is fetched
-            self.queued += 1
+    def add(self, profile: CallProfile, calls: list[Occurrence]) -> None:
+        if not calls:
             return
-        self.calls += 1
-        self.tally.add(call)
-        self.timeline.add(call)
+        if profile.endings[0][1] == Cause.QUEUED:  # as in the metrics, it counts when its result is fetched
+            self.queued += len(calls)
+            return
+        self.calls += len(calls)
+        self.foreign += 0 if profile.own else len(calls)
+        lengths = Counter([call.tokens for call in calls])
+        group = self.tally.add(profile, calls, lengths)
+        self.timeline.add(group, profile, calls)
         if self.split is not None:
-            self.split.add(part, call)
+            self.split.add(profile, calls, lengths)
 
 
-def load(paths: Sequence[str], by: str | None = None, advance: Callable[[int], None] = lambda _: None) -> Run:
+def load(
+    paths: Sequence[str],
+    by: str | None = None,
+    advance: Callable[[int], None] = lambda _: None,
+    selection: Selection = EVERYTHING,
+) -> CountedRun:
     """`advance` is told of each block of bytes that is read."""
-    run, duplicates = Run(Split(by) if by else None), Duplicates()
+    notes: list[str] = []
+    documents = (each for path in dict.fromkeys(paths) for each in files.read(path, notes, advance))
+    return count_calls(documents, notes, by, selection)
 
-    def convert(span: otlp.Span) -> _Found | None:
-        own = names.CAUSE in span.attributes
-        call = own_call(span) if own else foreign_call(span)
-        if call is None:
-            return None
-        return call, identity_of(span, call.end_ns), own, run.split.part_of(span) if run.split else ""
 
+def count_calls(
+    documents: Iterable[list[ResourceSpans]],
+    notes: list[str],
+    by: str | None = None,
+    selection: Selection = EVERYTHING,
+) -> CountedRun:
+    run, duplicates = CountedRun(Split(by) if by else None, notes=notes), Duplicates()
     # Whether another instrumentation's span counts is known only at the end, so it waits on disk.
     with _without_cycle_collection(), tempfile.SpooledTemporaryFile(max_size=2**20) as spool:
-        waiting = []
-        for path in dict.fromkeys(paths):
-            for call, identity, own, part in _read(path, convert, run.notes, advance):
-                duplicates.note(identity, own)
-                if own:
-                    run.add(call, part)
-                    continue
-                waiting.append((tuple(call), tuple(identity), part))  # plain tuples pickle far faster
-                if len(waiting) == _BATCH:
-                    pickle.dump(waiting, spool)
-                    waiting.clear()
-        pickle.dump(waiting, spool)
-        for fields, identity_fields, part in _replay(spool):
-            if duplicates.is_duplicate(Identity._make(identity_fields)):
-                run.duplicates += 1
-            else:
-                run.foreign += 1
-                run.add(Call._make(fields), part)
+        for sorted_calls in _sorted(documents, run):
+            for profile, found in sorted_calls.items():
+                selected = selection.of(profile, found)
+                calls = duplicates.first_seen(selected, profile.own)
+                run.unselected += len(found) - len(selected)
+                run.duplicates += len(selected) - len(calls)
+                if profile.own:
+                    run.add(profile, calls)
+                else:
+                    pickle.dump((profile, list(map(structs.astuple, calls))), spool)
+        for profile, found in _replay(spool):
+            calls = duplicates.distinct(found)
+            run.duplicates += len(found) - len(calls)
+            run.add(profile, calls)
     return run
+
+
+def _sorted(documents: Iterable[list[ResourceSpans]], run: CountedRun) -> Iterator[Calls]:
+    sorter = CallSorter(run.split)
+    for batches in documents:
+        sorter.add(batches)
+        batches.clear()  # or it would stay in memory beside the next
+        if sorter.waiting >= _SPANS_AT_ONCE:
+            run.spans += sorter.waiting
+            yield sorter.take()
+    run.spans += sorter.waiting
+    yield sorter.take()
 
 
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and looking for them in a large batch doubles the time."""
+    """Spans have no cycles, and looking for them in a large batch is slow."""
+    was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if was_on:
+            gc.enable()
 
 
-def _read(
-    path: str, convert: Callable[[otlp.Span], _Found | None], notes: list[str], advance: Callable[[int], None]
-) -> Iterator[_Found]:
-    piped = path == STANDARD_INPUT
-    name = "standard input" if piped else path
-    try:
-        with _CountedFile(sys.stdin.fileno() if piped else path, closefd=not piped) as file:
-            file.advance = advance
-            yield from otlp.read(io.BufferedReader(file, 2**20), name, convert, notes)
-    except OSError as error:
-        raise ReportError(f"cannot read {name}: {error.strerror}") from None
-
-
-class _CountedFile(io.FileIO):
-    advance: Callable[[int], None]
-
-    def readinto(self, buffer: object, /) -> int:
-        size = super().readinto(cast(bytearray, buffer)) or 0
-        self.advance(size)
-        return size
-
-
-def _replay(spool: IO[bytes]) -> Iterator[Any]:
+def _replay(spool: IO[bytes]) -> Iterator[tuple[CallProfile, list[Occurrence]]]:
     end = spool.tell()
     spool.seek(0)
     while spool.tell() < end:
-        yield from pickle.load(spool)
+        profile, rows = pickle.load(spool)
+        yield profile, list(starmap(Occurrence, rows))

@@ -2,12 +2,11 @@
 
 import json
 import math
-from typing import Any
 
 from whystop.model import names
-from whystop.report.calls import Call
-from whystop.report.otlp import Span, items
-from whystop.report.tally import OTHER, Counts
+from whystop.report.calls import CallProfile, Occurrence, decoded
+from whystop.report.inputs.spans import Attributes, Plain
+from whystop.report.tally import OTHER, Counts, Lengths
 
 NOT_SET = "(not set)"
 MOST_PARTS = 20
@@ -18,7 +17,7 @@ _ALIASES = {"service": "service.name", "provider": names.PROVIDER, "limit": name
 class Split:
     def __init__(self, attribute: str) -> None:
         self.attribute = attribute
-        self._names = (
+        self.keys = (
             _ALIASES.get(attribute, attribute),
             names.REQUEST_PREFIX + attribute,
             f"whystop.{attribute}",
@@ -26,19 +25,17 @@ class Split:
         self._parts: dict[str, Counts] = {}
         self._first_ns: dict[str, int] = {}
 
-    def part_of(self, span: Span) -> str:
-        for name in self._names:
-            value = span.attributes.get(name, span.resource.get(name))
-            if value is not None:
-                return _spelled(value)
-        return NOT_SET
+    def part_of(self, values: Attributes) -> str | None:
+        return next((_spelled(values[key]) for key in self.keys if key in values), None)
 
-    def add(self, part: str, call: Call) -> None:
+    def add(self, profile: CallProfile, calls: list[Occurrence], lengths: Lengths) -> None:
+        part = NOT_SET if profile.part is None else profile.part
         if part not in self._parts:
             part = part if len(self._parts) < MOST_PARTS or part == NOT_SET else OTHER
             self._parts.setdefault(part, Counts())
-        self._parts[part].add(call)
-        self._first_ns[part] = min(call.end_ns, self._first_ns.get(part, call.end_ns))
+        self._parts[part].add(profile, lengths)
+        first_ns = min(call.end_ns for call in calls)
+        self._first_ns[part] = min(first_ns, self._first_ns.get(part, first_ns))
 
     def parts(self) -> dict[str, Counts]:
         """The reference comes first: the lowest of numbers, else the value that was seen earliest."""
@@ -49,12 +46,13 @@ class Split:
         return {part: self._parts[part] for part in (*values, OTHER, NOT_SET) if part in self._parts}
 
 
-def _spelled(value: Any) -> str:
+def _spelled(value: Plain) -> str:
     if isinstance(value, str):
-        return value
+        members = decoded(value)  # Jaeger stores an array as text
+        return json.dumps(members, ensure_ascii=False) if isinstance(members, list) else value
     if isinstance(value, float) and value.is_integer():
         value = int(value)  # the Collector writes 1.0 as 1
-    return json.dumps(items(value) if isinstance(value, dict) else value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _is_number(text: str) -> bool:

@@ -1,8 +1,12 @@
-"""Endings over time, in one pass: buckets widen as the time that they cover grows."""
+"""Each service's features over time, in one pass: buckets widen as the time that they cover grows."""
 
-from collections import Counter
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
-from whystop.report.calls import Call
+from whystop.report.calls import CallProfile, Group, Occurrence, OutcomeAndCause
+from whystop.report.tally import MOST_VALUES, OTHER
 
 _SECOND = 10**9
 _MINUTE, _HOUR, _DAY = 60 * _SECOND, 3600 * _SECOND, 86_400 * _SECOND
@@ -13,41 +17,73 @@ _WIDTHS = (
     *(n * _HOUR for n in (1, 3, 6, 12)),
     *(2**n * _DAY for n in range(12)),
 )
-_MOST_ENTRIES = 20_000
 _MOST_BUCKETS = 120
+_LAST_NANOSECOND = 2**63
+
+_Key = TypeVar("_Key")
+ByBucket = defaultdict[_Key, Counter[int]]
+"""A bucket's number is its start divided by its width."""
+
+
+class Strand(NamedTuple):
+    """A group without its model, which may be what changed."""
+
+    service: str
+    workload: str
+    origin: str | None
+
+
+@dataclass(slots=True)
+class History:
+    endings: ByBucket[OutcomeAndCause] = field(default_factory=lambda: defaultdict(Counter))
+    suspect: ByBucket[OutcomeAndCause] = field(default_factory=lambda: defaultdict(Counter))
+    settings: dict[str, ByBucket[str]] = field(default_factory=dict)
+    """The calls that had each value of each setting."""
 
 
 class Timeline:
     def __init__(self) -> None:
         self.first_ns = self.last_ns = 0
-        self._width = _WIDTHS[0]
-        self._counts: Counter[tuple[int, tuple[str, str]]] = Counter()
+        self.width_ns = _WIDTHS[0]
+        self.strands: defaultdict[Strand, History] = defaultdict(History)
 
-    def add(self, call: Call) -> None:
-        end_ns = call.end_ns
-        if not end_ns:
+    def add(self, group: Group, profile: CallProfile, calls: list[Occurrence]) -> None:
+        times = [call.end_ns for call in calls if 0 < call.end_ns < _LAST_NANOSECOND]
+        if not times:
             return
-        if end_ns > self.last_ns:
-            self.last_ns = end_ns
-        if end_ns < self.first_ns or not self.first_ns:
-            self.first_ns = end_ns
-        for ending in call.endings:
-            self._counts[end_ns // self._width, ending] += 1
-        if len(self._counts) > _MOST_ENTRIES:
-            self._widen()
+        self._cover(min(times), max(times))
+        width = self.width_ns
+        buckets = Counter([time // width for time in times])
+        history = self.strands[Strand(group.service, group.workload, group.origin)]
+        for ending in profile.endings:
+            history.endings[ending].update(buckets)
+        for ending in profile.suspect_endings:
+            history.suspect[ending].update(buckets)
+        for setting, value in _settings(profile).items():
+            if value is not None:
+                values = history.settings.setdefault(setting, defaultdict(Counter))
+                values[value if value in values or len(values) < MOST_VALUES else OTHER].update(buckets)
 
-    def buckets(self) -> tuple[int, dict[int, Counter[tuple[str, str]]]]:
-        """Their width, and the endings in each that has any, by its start. Times are in nanoseconds."""
-        self._widen()
-        buckets: dict[int, Counter[tuple[str, str]]] = {}
-        for (index, ending), count in sorted(self._counts.items()):
-            buckets.setdefault(index * self._width, Counter())[ending] = count
-        return self._width, buckets
-
-    def _widen(self) -> None:
+    def _cover(self, first_ns: int, last_ns: int) -> None:
+        self.first_ns, self.last_ns = min(first_ns, self.first_ns or first_ns), max(last_ns, self.last_ns)
+        if (self.last_ns - self.first_ns) // self.width_ns < _MOST_BUCKETS:
+            return
         width = next(width for width in _WIDTHS if (self.last_ns - self.first_ns) // width < _MOST_BUCKETS)
-        if width > self._width:
-            merged: Counter[tuple[int, tuple[str, str]]] = Counter()
-            for (index, ending), count in self._counts.items():
-                merged[index * self._width // width, ending] += count
-            self._width, self._counts = width, merged
+        for history in self.strands.values():
+            of_settings = (buckets for values in history.settings.values() for buckets in values.values())
+            for buckets in (*history.endings.values(), *history.suspect.values(), *of_settings):
+                narrow = list(buckets.items())
+                buckets.clear()
+                for number, count in narrow:
+                    buckets[number * self.width_ns // width] += count
+        self.width_ns = width
+
+
+def _settings(profile: CallProfile) -> dict[str, str | None]:
+    return {
+        "limit": "none" if profile.limit is None else str(profile.limit),
+        "stops": json.dumps(profile.stops, ensure_ascii=False) if profile.stops else "none",
+        "model": profile.group.model,
+        "served_model": profile.served_model,
+        "version": profile.version,
+    }

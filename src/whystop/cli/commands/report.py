@@ -1,28 +1,47 @@
-"""`whystop report`: how generations ended, from files of spans."""
+"""`whystop report`: how generations ended, from files of spans or from Jaeger."""
 
 import argparse
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from whystop.cli.terminal import UserError, console
 from whystop.report.errors import ReportError
 
-HELP = "Report how generations ended, from files of spans; compare two runs; fail a CI job."
+# Every command's module is loaded at each start, so the rest is imported where it is used.
+if TYPE_CHECKING:
+    from whystop.report.document import Json
+    from whystop.report.loading import CountedRun
+
+HELP = "Report how generations ended, from files of spans or from Jaeger; compare two runs; fail a CI job."
+
+_JAEGER_SINCE = "1h"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0, or 1 where a --fail-on rule is met, or 2 where no report can be made."
     parser.add_argument(
         "files",
-        nargs="+",
+        nargs="*",
         metavar="FILE",
-        help="OTLP JSON lines, plain or gzip, from `whystop run --out` or the Collector; - is standard input",
+        help="spans as JSON, plain or gzip: from `whystop run --out`, the Collector, Jaeger, Tempo or the "
+        "console exporter; - is standard input",
     )
+    parser.add_argument("--jaeger", metavar="URL", help="fetch the spans from the Jaeger with this web page")
+    parser.add_argument(
+        "--service", metavar="NAME", action="append", default=[], help="only this service; may be repeated"
+    )
+    parser.add_argument(
+        "--since",
+        metavar="TIME",
+        help=f"2h, or 2026-09-21T14:00Z; with --jaeger, {_JAEGER_SINCE} unless given",
+    )
+    parser.add_argument("--until", metavar="TIME", help="as --since")
     against = parser.add_mutually_exclusive_group()
     against.add_argument(
         "--baseline", metavar="FILE", action="append", help="compare with an earlier run; may be repeated"
@@ -40,21 +59,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write one self-contained page")
+    parser.add_argument(
+        "--trace-url", metavar="URL", help="make trace ids links: http://localhost:16686/trace/{trace_id}"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
     from whystop.cli.views import page, terminal
+    from whystop.cli.views.links import trace_template
+    from whystop.report.inputs.jaeger import base_url
 
+    if bool(arguments.files) == bool(arguments.jaeger):
+        raise UserError("name files of spans, or else a Jaeger: --jaeger http://localhost:16686")
     paths = [*arguments.files, *(arguments.baseline or ())]
     _check_paths(paths, arguments.html)
     try:
-        with _progress(paths) as advance:
+        jaeger = arguments.jaeger and f"{base_url(arguments.jaeger)}/trace/"
+        trace_url = trace_template(arguments.trace_url or jaeger)
+        with _progress(None if arguments.jaeger else _size(paths)) as advance:
             report = _build(arguments, advance)
     except ReportError as error:
         raise UserError(str(error)) from None
     if arguments.html is not None:
         try:
-            arguments.html.write_text(page.render(report), encoding="utf-8")
+            arguments.html.write_text(page.render(report, trace_url), encoding="utf-8")
         except OSError as error:
             raise UserError(f"cannot write {arguments.html}: {error.strerror}") from None
     if arguments.json:
@@ -62,20 +90,20 @@ def execute(arguments: argparse.Namespace) -> int:
         print()
         terminal.print_remarks(report, console(stderr=True))
     else:
-        terminal.print_whole(report, console())
+        terminal.print_whole(report, console(), trace_url)
     return int(any(check["failed"] for check in report["checks"]))
 
 
-def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> dict[str, Any]:
+def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> "Json":
     from whystop.report import checks, compare, document
-    from whystop.report.loading import load
+    from whystop.report.loading import Selection, load
 
     comparing = bool(arguments.baseline or arguments.by)
     rules = checks.parse(arguments.fail_on, comparing)
-    run = load(arguments.files, arguments.by, advance)
+    run = _load(arguments, advance)
     # A check must not pass because nothing was recorded.
     if not run.calls and (rules or comparing):
-        raise UserError(f"no generations to judge in {', '.join(arguments.files)}")
+        raise UserError(f"no generations to judge in {', '.join(arguments.files) or arguments.jaeger}")
     report = document.build(run)
     if run.split is not None:
         report["comparisons"] = compare.between_parts(run.split)
@@ -86,13 +114,33 @@ def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> dic
                 raise UserError(note)
             report["notes"].append(f"{note}.")
     elif arguments.baseline:
-        baseline = load(arguments.baseline, None, advance)
+        baseline = load(arguments.baseline, None, advance, Selection(tuple(arguments.service)))
         if not baseline.calls:
             raise UserError(f"no generations to compare with in {', '.join(arguments.baseline)}")
         report["notes"] += baseline.notes
+        report["baseline"] = arguments.baseline
         report["comparisons"] = compare.with_baseline(baseline.tally, run.tally)
+        report["unmatched"] = compare.unmatched(baseline.tally, run.tally)
     report["checks"] = [checks.check(rule, report) for rule in rules]
     return report
+
+
+def _load(arguments: argparse.Namespace, advance: Callable[[int], None]) -> "CountedRun":
+    from whystop.report import loading, moments
+    from whystop.report.inputs.jaeger import JaegerApi
+
+    now_ns, since = time.time_ns(), arguments.since or (arguments.jaeger and _JAEGER_SINCE)
+    since_ns = moments.read("--since", since, now_ns) if since else None
+    until_ns = moments.read("--until", arguments.until, now_ns) if arguments.until else None
+    if since_ns is not None and since_ns >= (now_ns if until_ns is None else until_ns):
+        raise UserError(f"--since {since} must lie before {'--until' if arguments.until else 'now'}")
+    selection = loading.Selection(tuple(arguments.service), since_ns, until_ns)
+    if not arguments.jaeger:
+        return loading.load(arguments.files, arguments.by, advance, selection)
+    notes: list[str] = []
+    jaeger = JaegerApi(arguments.jaeger, notes, advance)
+    traces = jaeger.fetch(arguments.service, since_ns or 0, until_ns or now_ns)
+    return loading.count_calls(traces, notes, arguments.by, selection)
 
 
 def _check_paths(paths: list[str], html: Path | None) -> None:
@@ -111,12 +159,15 @@ def _check_paths(paths: list[str], html: Path | None) -> None:
         raise UserError(f"--html {html} looks like a file of spans; name the page, as in --html report.html")
 
 
+def _size(paths: list[str]) -> int | None:
+    return sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
+
+
 @contextmanager
-def _progress(paths: list[str]) -> Iterator[Callable[[int], None]]:
+def _progress(size: int | None) -> Iterator[Callable[[int], None]]:
     from rich import progress
 
     screen = console(stderr=True)
-    size = sum(map(os.path.getsize, paths)) if all(map(os.path.isfile, paths)) else None
     columns = ("Reading", progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn())
     with progress.Progress(
         *columns, console=screen, transient=True, refresh_per_second=4, disable=not screen.is_terminal

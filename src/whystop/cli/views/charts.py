@@ -1,27 +1,31 @@
-"""The page's charts. They are plain boxes, so they fit any width while their text keeps its size."""
+"""The page's charts. They are plain boxes, so they fit any width while their text keeps its size.
+
+Under each stand its values as text, which open by keyboard or touch, and print.
+"""
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 
+from whystop.cli.views import history
 from whystop.cli.views.markup import Html, tag, tone_class
 from whystop.cli.views.wording import cause_cell, suspect_by_outcome
 from whystop.report.calls import ORDINARY
 from whystop.report.document import Json
+from whystop.report.inputs.documents import EPOCH
 
 _Part = tuple[str, str, int]
 """A label, its classes and its count."""
+_Column = tuple[str, list[_Part]]
 
-_LENGTH_KINDS = {
-    "cut": ("cut", "truncated"),
-    "interrupted": ("interrupted", "cancelled"),
-    "loops": ("loop", "suspect"),
-    "whole": ("whole", "complete"),
-}
+_DOUBTED, _SOUND = "complete with a finding", "not suspect"
 _SHADES = 4
-_TICKS = 5
+_MOST_TICKS, _FEW_TICKS = 7, 4
+_SHORT_LABEL = len("14:00:00")
+_LAST_TICK = 0.88
+"""Farther along the axis, a label would stick out."""
+_MOST_BARS = 36
 _DAY = timedelta(days=1)
 _LIMITS_DRAWN = 2
 _FARTHEST_LIMIT = 3
@@ -35,32 +39,69 @@ def outcomes(report: Json) -> Html:
         ("complete", report["generations"] - report["suspect"]),
     ]
     boxes = [tag("i", class_=tone_class(tone), style=f"flex:{count}") for tone, count in parts if count]
-    return tag("div", boxes, class_="strip")
+    return tag("div", boxes, class_="strip", aria_hidden="true")
 
 
-def causes_over_time(report: Json) -> Html:
-    width = timedelta(seconds=report["timeline"]["bucket_seconds"])
-    buckets = {datetime.fromisoformat(b["start"]): b["causes"] for b in report["timeline"]["buckets"]}
-    first = min(buckets)
-    starts = [first + index * width for index in range((max(buckets) - first) // width + 1)]
-    # Suspect causes lie on the axis, where a change in height is easiest to see.
-    shades: Counter[str] = Counter()
-    classes = {}
-    for entry in sorted(report["causes"], key=lambda entry: (entry["outcome"] in ORDINARY, entry["outcome"])):
-        outcome = entry["outcome"]
-        classes[cause_cell(entry).text] = f"{tone_class(outcome)} shade{shades[outcome] % _SHADES}"
-        shades[outcome] += 1
-    columns = []
-    for start in starts:
-        counts = {cause_cell(entry).text: entry["count"] for entry in buckets.get(start, ())}
-        parts = [(label, style, counts[label]) for label, style in classes.items() if label in counts]
-        columns.append((_clock(start, width), parts))
-    steps = itertools.count(math.ceil(len(starts) / (_TICKS + 2)))
-    step = next(step for step in steps if _is_round(step * width))
-    midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
-    round_times = range(-((first - midnight) // width) % step, len(starts), step)
-    ticks = [(index / len(starts), _clock(starts[index], step * width)) for index in round_times]
-    return tag("figure", _plot(columns, ticks, "Causes over time"), _legend(classes.items()))
+class TimeCharts:
+    """A chart for each series of a report, all with the same axis of time and the same colours."""
+
+    def __init__(self, report: Json) -> None:
+        bucket = timedelta(seconds=report["timeline"]["bucket_seconds"])
+        start, end = (datetime.fromisoformat(report[name]) for name in ("start", "end"))
+        self.width = _round_multiple(bucket, (end - start) / _MOST_BARS)
+        self._first = start - (start - EPOCH) % self.width
+        self._bars = (end - self._first) // self.width + 1
+        self._with_day = start.date() != end.date()
+        # Suspect endings lie on the axis, where a change in height is easiest to see.
+        shades: Counter[str] = Counter()
+        self._classes = {}
+        for entry in sorted(report["causes"], key=lambda entry: entry["outcome"]):
+            if (outcome := entry["outcome"]) not in ORDINARY:
+                self._classes[cause_cell(entry).text] = (
+                    f"{tone_class(outcome)} shade{shades[outcome] % _SHADES}"
+                )
+                shades[outcome] += 1
+        self._classes |= {_DOUBTED: "suspect", _SOUND: "complete"}
+
+    def of(self, series: Json, name: str) -> Html:
+        bars: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        for bucket in series["buckets"]:
+            counts = bars[(datetime.fromisoformat(bucket["start"]) - self._first) // self.width]
+            for entry in bucket["causes"]:
+                counts[_DOUBTED if entry["outcome"] in ORDINARY else cause_cell(entry).text] += entry[
+                    "suspect"
+                ]
+                counts[_SOUND] += entry["count"] - entry["suspect"]
+        columns = [
+            (
+                history.spell(self._first + bar * self.width, self.width, self._with_day),
+                [(label, classes, bars[bar][label]) for label, classes in self._classes.items()],
+            )
+            for bar in range(self._bars)
+        ]
+        over = [self._stretch(rise) for rise in series["rises"]]
+        places = dict.fromkeys(self._place(change["time"]) for change in series["changes"])
+        over += [tag("div", class_="change", style=f"left:{place:.2%}") for place in places]
+        return _chart(columns, self._ticks(), f"Endings over time for {name}", over)
+
+    def _stretch(self, rise: Json) -> Html:
+        left, right = self._place(rise["start"]), self._place(rise["end"]) if rise["end"] else 1
+        return tag("div", class_="stretch", style=f"left:{left:.2%};right:{1 - right:.2%}")
+
+    def _place(self, time: str) -> float:
+        return min((datetime.fromisoformat(time) - self._first) / self.width / self._bars, 1)
+
+    def _ticks(self) -> list[tuple[float, str]]:
+        ticks = self._spaced(_MOST_TICKS)
+        return ticks if all(len(text) <= _SHORT_LABEL for _, text in ticks) else self._spaced(_FEW_TICKS)
+
+    def _spaced(self, most: int) -> list[tuple[float, str]]:
+        step = _round_multiple(self.width, self.width * self._bars / most)
+        stride, with_day = step // self.width, self._with_day and step >= timedelta(hours=6)
+        return [
+            (bar / self._bars, history.spell(self._first + bar * self.width, step, with_day))
+            for bar in range(-((self._first - EPOCH) // self.width) % stride, self._bars, stride)
+        ]
 
 
 def length_against_limit(group: Json, name: str) -> Html:
@@ -74,52 +115,75 @@ def length_against_limit(group: Json, name: str) -> Html:
     columns = []
     for index in range(bins):
         span = f"{index * width:,}" + (f" to {(index + 1) * width - 1:,}" if width > 1 else "")
-        kinds = _LENGTH_KINDS.items() if index < filled else ()
-        columns.append((f"{span} tokens", [(*style, histogram[kind][index]) for kind, style in kinds]))
+        columns.append((span, _length_parts(histogram, index) if index < filled else []))
     end = bins * width
-    ticks = [((tokens + 0.5) / end, f"{tokens:,}") for tokens in range(0, end, _round_step(end / _TICKS))]
+    ticks = [((tokens + 0.5) / end, f"{tokens:,}") for tokens in range(0, end, _round_step(end / _FEW_TICKS))]
     lines = []
     for row, (kind, tokens) in enumerate(sorted(marks, key=lambda mark: -mark[1])):
         place = min((tokens + 0.5) / end, 1)
         label = tag("span", f"{kind} {tokens:,}{' →' * (tokens >= end)}")
-        classes = f"mark {kind}{' early' * (place < 0.3)}{' beyond' * (tokens >= end)}"
+        classes = f"mark {kind}{' early' * (place < 0.4)}{' beyond' * (tokens >= end)}"
         lines.append(tag("div", label, class_=classes, style=f"left:{place:.2%};--row:{row}"))
-    plot = _plot(columns, ticks, f"Output length against the limit for {name}", lines)
-    return tag("figure", tag("figcaption", name), plot)
+    return _chart(columns, ticks, f"Output length against the limit for {name}", lines)
 
 
-def length_legend() -> Html:
-    return _legend(_LENGTH_KINDS.values())
+def _length_parts(histogram: Json, index: int) -> list[_Part]:
+    doubted = histogram["whole_but_suspect"][index]
+    return [
+        ("cut", "truncated", histogram["cut"][index]),
+        ("interrupted", "cancelled", histogram["interrupted"][index]),
+        ("in a loop", "truncated shade2", histogram["loops"][index]),
+        (_DOUBTED, "suspect", doubted),
+        ("whole", "complete", histogram["whole"][index] - doubted),
+    ]
 
 
-def _plot(
-    columns: list[tuple[str, list[_Part]]],
-    ticks: list[tuple[float, str]],
-    label: str,
-    over: Iterable[Html] = (),
-) -> Html:
+def _chart(columns: list[_Column], ticks: list[tuple[float, str]], label: str, over: list[Html]) -> Html:
+    columns = [(heading, [part for part in parts if part[2]]) for heading, parts in columns]
     tallest = max(sum(count for *_, count in parts) for _, parts in columns)
-    step = _round_step(tallest / 4)
+    step = _round_step(tallest / 3)
     top = math.ceil(tallest / step) * step
     rules = [
         tag("div", tag("span", f"{count:,}"), class_="rule", style=f"bottom:{count / top:.2%}")
         for count in range(0, top + 1, step)
     ]
-    stacks = []
-    for heading, parts in columns:
-        parts = [part for part in parts if part[2]]
-        boxes = [tag("i", class_=classes, style=f"height:{count / top:.2%}") for _, classes, count in parts]
-        hint = "\n".join([heading, *(f"{count:,} {name}" for name, _, count in parts)])
-        stacks.append(tag("div", boxes, title=hint))
-    labels = [tag("span", text, class_="tick", style=f"left:{place:.2%}") for place, text in ticks]
+    stacks = [
+        tag(
+            "div",
+            [tag("i", class_=classes, style=f"height:{count / top:.2%}") for _, classes, count in parts],
+            title=f"{heading}: {_spelled(parts)}" if parts else "",
+        )
+        for heading, parts in columns
+    ]
+    labels = [tag("span", text, class_="tick", style=f"left:{x:.2%}") for x, text in ticks if x < _LAST_TICK]
     bars = tag("div", stacks, class_="bars")
-    return tag("div", rules, bars, labels, list(over), class_="plot", role="img", aria_label=label)
+    plot = tag("div", rules, over, bars, labels, class_="plot", role="img", aria_label=label)
+    totals: Counter[tuple[str, str]] = Counter()
+    for _, parts in columns:
+        totals.update({(name, classes): count for name, classes, count in parts})
+    kinds = [(name, classes, count) for (name, classes), count in totals.most_common()]
+    return tag("div", plot, _legend(kinds), _values(columns, [name for name, _, _ in kinds]))
 
 
-def _legend(entries: Iterable[tuple[str, str]]) -> Html:
-    return tag(
-        "ul", [tag("li", tag("i", class_=classes), label) for label, classes in entries], class_="legend"
-    )
+def _legend(kinds: list[_Part]) -> Html:
+    entries = [
+        tag("li", tag("i", class_=classes), tag("span", f"{n:,} {name}")) for name, classes, n in kinds
+    ]
+    return tag("ul", entries, class_="legend")
+
+
+def _values(columns: list[_Column], names: list[str]) -> Html:
+    entries = []
+    for heading, parts in columns:
+        if counts := {name: count for name, _, count in parts}:
+            values = " / ".join(f"{counts.get(name, 0):,}" for name in names)
+            entries.append(tag("li", tag("b", heading), " ", tag("span", values)))
+    order = tag("p", f"Each bar's values: {' / '.join(names)}.")
+    return tag("details", tag("summary", "Show the values"), order, tag("ul", entries))
+
+
+def _spelled(parts: list[_Part]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, _, count in parts)
 
 
 def _round_step(least: float) -> int:
@@ -128,18 +192,12 @@ def _round_step(least: float) -> int:
     return next(int(unit * factor) for factor in (1, 2, 5, 10) if unit * factor >= least)
 
 
+def _round_multiple(unit: timedelta, least: timedelta) -> timedelta:
+    return next(unit * n for n in itertools.count(max(math.ceil(least / unit), 1)) if _is_round(unit * n))
+
+
 def _is_round(interval: timedelta) -> bool:
     """Whether it is whole days, or a whole number of some unit that divides the next unit up."""
     units = (timedelta(milliseconds=1), timedelta(seconds=1), timedelta(minutes=1), timedelta(hours=1), _DAY)
     fits = (not interval % unit and not above % interval for unit, above in itertools.pairwise(units))
     return any(fits) or not interval % _DAY
-
-
-def _clock(moment: datetime, width: timedelta) -> str:
-    if width >= _DAY:
-        return f"{moment:%Y-%m-%d}"
-    if width >= timedelta(hours=3):
-        return f"{moment:%b %d, %H:%M}"
-    if width >= timedelta(minutes=1):
-        return f"{moment:%H:%M}"
-    return moment.time().isoformat("seconds" if width >= timedelta(seconds=1) else "milliseconds")

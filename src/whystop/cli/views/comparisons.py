@@ -1,34 +1,108 @@
 """Comparisons and `--fail-on` checks, in words and tables."""
 
-from whystop.cli.views.wording import Cell, Table, cause_cell, counted, percent, quoted, shown
+from whystop.cli.views.wording import (
+    Cell,
+    Table,
+    cause_cell,
+    cause_phrase,
+    counted,
+    feature,
+    number,
+    percent,
+    quoted,
+    shown,
+)
+from whystop.report.compare import POWER, RISE_TO_RULE_OUT, distinct
 from whystop.report.document import Json
 
 _LONGEST_HEADING = 10
+_MOST_NAMED = 3
+_MOST_UNMATCHED = 20
 
 
 def verdicts(report: Json) -> list[Cell]:
-    """One line for each check, then one for the comparisons together."""
-    lines = [_check(check) for check in report["checks"]]
-    measures = [measure for comparison in report["comparisons"] for measure in comparison["measures"]]
-    changed, worse = (sum(measure[flag] for measure in measures) for flag in ("changed", "regression"))
-    if changed:
-        text = f"{counted(changed, 'measure')} changed, {worse or 'none'} for the worse."
-        lines.append(Cell(text, "failed" if worse else ""))
-    elif measures:
-        lines.append(Cell("No difference is both significant and large enough to matter."))
-    return lines
+    """One sentence for the comparisons together, then one for each check of a share."""
+    checks = [check for check in report["checks"] if check["most"] is not None]
+    return ([_verdict(report)] if report["comparisons"] else []) + list(map(_check, checks))
 
 
 def tables(report: Json) -> list[Table]:
-    return [_table(comparison) for comparison in report["comparisons"]]
+    compared = [_table(comparison) for comparison in report["comparisons"]]
+    return [*compared, _unmatched(report["unmatched"])]
+
+
+def _verdict(report: Json) -> Cell:
+    comparisons = report["comparisons"]
+    gates = [check for check in report["checks"] if check["most"] is None]
+    failed = any(check["failed"] for check in gates)
+    if worse := distinct(comparisons, "regression"):
+        return Cell(
+            f"{'Failed' if failed else 'Regression'}: {_told(worse, report, 'regression')}.", "failed"
+        )
+    changes = distinct(comparisons, "changed")
+    if failed:
+        return Cell(f"Failed: {_told(changes, report, 'change')}.", "failed")
+    changed = f"; {_told(changes, report, 'change')}" if changes else ""
+    if unsure := [comparison for comparison in comparisons if comparison["generations_needed"]]:
+        return Cell(f"{_too_few(unsure, report)}{changed}.", "truncated")
+    against = _against(comparisons[0], report)
+    return Cell(f"{'Passed: no' if gates else 'No'} regression against {against}{changed}.", "complete")
+
+
+def _told(found: list[tuple[Json, Json]], report: Json, noun: str) -> str:
+    """What moved, where, by how much and against what, for the gravest."""
+    comparison, measure = found[0]
+    before, after = _values(measure)
+    change = measure["difference"]["value"]
+    points = "" if measure["kind"] == "output_tokens" else f" ({_signed(change * 100)} points)"
+    name = "suspect endings" if measure["kind"] == "suspect" else _name(measure).text
+    if measure["kind"] == "cause":
+        name = cause_phrase(measure["outcome"], measure["name"])
+    more = f", with {counted(len(found) - 1, f'more {noun}')} below" if found[1:] else ""
+    moved = f"{'rose' if change > 0 else 'fell'} from {before} to {after}{points}"
+    return f"{name} {moved} {_where(comparison, report)}, against {_against(comparison, report)}{more}"
+
+
+def _too_few(unsure: list[Json], report: Json) -> str:
+    first, whole = unsure[0], report["comparisons"][0]
+    rise = f"a rise of {RISE_TO_RULE_OUT * 100:.0f} points"
+    if first["workload"] is None:
+        sizes = f"{first['generations']['after']:,} and {first['generations']['before']:,} generations"
+        where = f" {_where(first, report)}" if first["by"] else ""
+        return (
+            f"Too few to tell: {sizes} cannot rule out {rise}{where} against {_against(first, report)}, "
+            f"and about {first['generations_needed']:,} a side would do"
+        )
+    names = ", ".join(map(feature, unsure[:_MOST_NAMED]))
+    names += f" and {len(unsure) - _MOST_NAMED:,} more" if unsure[_MOST_NAMED:] else ""
+    needed = max(comparison["generations_needed"] for comparison in unsure)
+    return (
+        f"No regression overall against {_against(whole, report)}, but too few to tell in {names}, "
+        f"where about {needed:,} generations a side would show {rise}"
+    )
+
+
+def _where(comparison: Json, report: Json) -> str:
+    if comparison["by"] is not None:
+        return f"where {shown(comparison['by'])} is {shown(comparison['after'])}"
+    if comparison["workload"] is not None:
+        return _within(comparison)
+    places = set(map(_within, report["groups"]))
+    return places.pop() if len(places) == 1 else "overall"
+
+
+def _within(entry: Json) -> str:
+    return f"in {'' if entry['origin'] else 'workload '}{feature(entry)}"
+
+
+def _against(comparison: Json, report: Json) -> str:
+    names = report["baseline"]
+    return shown(comparison["before"] if not names else names[0] + " and others" * (len(names) > 1))
 
 
 def _check(check: Json) -> Cell:
-    if check["most"] is None:
-        detail = f"{counted(check['count'], check['name'])} found"
-    else:
-        allowed = f"{check['most'] * 100:g}% is allowed" if check["most"] else "none is allowed"
-        detail = f"{check['name']} is {percent(check['share'])} ({check['count']:,}), and {allowed}"
+    allowed = f"{check['most'] * 100:g}% is allowed" if check["most"] else "none is allowed"
+    detail = f"{check['name']} is {percent(check['share'])} ({check['count']:,}), and {allowed}"
     return Cell(f"Failed: {detail}.", "failed") if check["failed"] else Cell(f"Passed: {detail}.", "complete")
 
 
@@ -42,24 +116,52 @@ def _table(comparison: Json) -> Table:
     elif comparison["workload"] is None:
         title = "Against the baseline"
     else:
-        title = f"Workload {shown(comparison['workload'])} against the baseline"
+        title = (
+            f"{'Origin' if comparison['origin'] else 'Workload'} {feature(comparison)} against the baseline"
+        )
         measures = [measure for measure in measures if measure["changed"]]
     caption = f"{counted(sizes['after'], 'generation')} against {sizes['before']:,}. Shares change in points."
+    if rise := comparison["visible_rise"]:
+        caption += (
+            f" A rise of {rise * 100:.0f} points in suspect endings would be found {POWER:.0%} of the time."
+        )
     columns = ("Measure", *(f">{side}" for side in sides), ">Change", ">95% interval", "")
-    return Table(title, columns, [_row(measure) for measure in measures], caption)
+    return Table(title, columns, [_row(measure) for measure in measures], caption, wide=True)
+
+
+def _unmatched(entries: list[Json]) -> Table:
+    rows = [
+        [
+            Cell(feature(entry), details=(Cell(entry["state"], "quiet"),)),
+            number(entry["generations"]),
+            Cell(percent(entry["share"])),
+            Cell(percent(entry["suspect"] / entry["generations"])),
+        ]
+        for entry in entries
+    ]
+    caption = (
+        "These have nothing to be compared with, but count in the whole runs. A share is of its own run."
+    )
+    if rows[_MOST_UNMATCHED:]:
+        caption += f" {len(rows) - _MOST_UNMATCHED:,} more are in whystop report --json."
+    columns = ("Workload", ">Count", ">Share", ">Suspect")
+    return Table("New and vanished workloads", columns, rows[:_MOST_UNMATCHED], caption)
+
+
+def _values(measure: Json) -> list[str]:
+    values = (measure[side]["value"] for side in ("before", "after"))
+    return [f"{value:,.1f}" if measure["kind"] == "output_tokens" else percent(value) for value in values]
 
 
 def _row(measure: Json) -> list[Cell]:
-    tokens = measure["kind"] == "output_tokens"
-    values = [measure[side]["value"] for side in ("before", "after")]
-    scale = 1 if tokens else 100
+    scale = 1 if measure["kind"] == "output_tokens" else 100
     change, low, high = (_signed(measure["difference"][end] * scale) for end in ("value", "low", "high"))
     return [
         _name(measure),
-        *(Cell(f"{value:,.1f}" if tokens else percent(value)) for value in values),
+        *map(Cell, _values(measure)),
         Cell(change),
         Cell(f"{low} to {high}", "quiet"),
-        _verdict(measure),
+        _judgement(measure),
     ]
 
 
@@ -75,7 +177,7 @@ def _name(measure: Json) -> Cell:
     return Cell({**named, "output_tokens": "mean output tokens", "suspect": "suspect"}[kind])
 
 
-def _verdict(measure: Json) -> Cell:
+def _judgement(measure: Json) -> Cell:
     if measure["regression"]:
         return Cell("worse", "failed")
     if measure["improvement"]:

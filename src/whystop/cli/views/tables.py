@@ -1,28 +1,40 @@
 """The report's tables, for the terminal and the page alike. All text in them has been through `shown`."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from whystop.cli.views.wording import Cell, Table, cause_cell, number, percent, quoted, shown
+from whystop.cli.views import problems
+from whystop.cli.views.wording import (
+    Cell,
+    Table,
+    cause_cell,
+    feature,
+    is_named,
+    number,
+    percent,
+    quoted,
+    shown,
+)
 from whystop.report.calls import ORDINARY
-from whystop.report.document import DIMENSIONS, Json
+from whystop.report.document import Json
 from whystop.report.limits import TARGET
 
-_FLOORS = {"cut_replies": "cut replies hide the rest", "few_replies": "too few replies to be sure"}
+_DIMENSIONS = ("service", "model", "workload")
 
 
 class Tables:
-    def __init__(self, report: Json, most_rows: int, most_problems: int) -> None:
+    def __init__(
+        self, report: Json, most_rows: int, most_problems: int, trace_url: str | None = None
+    ) -> None:
         self._report = report
         self._groups: list[Json] = report["groups"]
         self._most_rows = most_rows
         self._most_problems = most_problems
-        self._varying = [name for name in DIMENSIONS if len({group[name] for group in self._groups}) > 1]
+        self._trace_url = trace_url
+        self._varying = [name for name in _DIMENSIONS if len({_value(g, name) for g in self._groups}) > 1]
 
-    def whole(self) -> list[Table]:
+    def details(self) -> list[Table]:
         """The most important first."""
         return [
-            self.problems(traces=True),
             self.causes(),
             self._advice(),
             self._findings(),
@@ -31,40 +43,53 @@ class Tables:
             self._call_sites(),
         ]
 
-    def problems(self, traces: bool) -> Table:
-        rows = []
-        for problem in self._report["problems"]:
-            details = [Cell(shown(problem["summary"]))] if problem["summary"] else []
-            if site := problem["call_site"]:
-                details.append(Cell(f"at {_place(site)}{_function(site, ' in ')}", "quiet"))
-            if self._varying:
-                details.append(Cell(f"for {self.name_of(problem)}", "quiet"))
-            if traces and problem["trace_ids"]:
-                details.append(Cell(f"trace {shown(problem['trace_ids'][0])}", "quiet"))
-            rows.append([number(problem["count"]), _kind(problem)._replace(details=tuple(details))])
-        return self._table("Suspect endings", (">Count", "Ending"), rows, most_rows=self._most_problems)
+    def problems(self, traces: bool, without: Sequence[Json] = ()) -> Table:
+        listed = [problem for problem in self._report["problems"] if problem not in without]
+        leading = problems.leading(self._report)
+        if len(listed) > self._most_problems:  # the commonest must not be among those that are left out
+            listed.sort(key=lambda problem: problem not in leading)
+        rows = [[number(problem["count"]), self._problem(problem, traces)] for problem in listed]
+        title = "Other suspect endings" if without else "Suspect endings"
+        return self._table(title, (">Count", "Ending"), rows, most_rows=self._most_problems)
 
     def causes(self) -> Table:
         def rows(group: Json) -> Iterable[list[Cell]]:
             for entry in group["causes"]:
-                share = Cell(percent(entry["share"]), entry["outcome"], bar=entry["share"])
-                yield [cause_cell(entry), number(entry["count"]), share]
+                doubted = entry["suspect"] * (entry["outcome"] in ORDINARY)
+                name = cause_cell(entry)
+                with_finding = Cell(f"{name.text}, with a finding", "suspect")
+                for cell, count in ((name, entry["count"] - doubted), (with_finding, doubted)):
+                    if share := count / group["generations"]:
+                        yield [cell, number(count), Cell(percent(share), cell.tone, bar=share)]
 
         # What all groups share is said once, which leaves room for the rest in 80 columns.
-        dimensions = [name for name in DIMENSIONS if name == "workload" or name in self._varying]
-        shared = [group[name] for group in self._groups[:1] for name in DIMENSIONS if name not in dimensions]
-        named = " · ".join(shown(value) for value in shared if not value.startswith("unknown_service"))
+        dimensions = [name for name in _DIMENSIONS if name == "workload" or name in self._varying]
+        shared = [group[name] for group in self._groups[:1] for name in _DIMENSIONS if name not in dimensions]
+        named = " · ".join(map(shown, filter(is_named, shared)))
         title = f"Causes for {named}" if named else "Causes"
         return self._by_group(title, ("Ending", ">Count", ">Share"), rows, dimensions=dimensions)
 
-    def name_of(self, group: Json) -> str:
-        return " · ".join(shown(group[name]) for name in self._varying or DIMENSIONS[1:])
+    def _name_of(self, group: Json) -> str:
+        return " · ".join(_value(group, name) for name in self._varying)
+
+    def _problem(self, problem: Json, traces: bool) -> Cell:
+        details = [Cell(summary)] if (summary := problems.summary(problem)) else []
+        if site := problem["call_site"]:
+            details.append(Cell(f"at {problems.place(site)}{problems.function(site, ' in ')}", "quiet"))
+        if self._varying:
+            details.append(Cell(f"for {self._name_of(problem)}", "quiet"))
+        if problem["wasted_tokens"]:
+            details.append(Cell(problems.waste(problem), "quiet"))
+        if traces and problem["trace_ids"]:
+            trace = problems.traces(problem, self._trace_url)[0]
+            details.append(trace._replace(text=f"trace {trace.text}", tone="quiet"))
+        return problems.kind(problem)._replace(details=tuple(details))
 
     def _advice(self) -> Table:
         def rows(group: Json) -> Iterable[list[Cell]]:
             if advice := group["advice"]:
                 limits = [f"{entry['limit']:,}" for entry in group["limits"]]
-                in_force = " / ".join(limits[:2]) + (" / …" if limits[2:] else "")
+                in_force = " / ".join(limits) if len(limits) <= 2 else "various"
                 lengths = group["output_tokens"]
                 about = "~" if lengths["estimated"] else ""
                 yield [Cell(in_force or "unknown"), Cell(f"{about}{lengths['median']:,}"), _needed(advice)]
@@ -79,7 +104,7 @@ class Tables:
         for entry in self._report["findings"]:
             details = [Cell(entry["remedy"])] if entry["remedy"] else []
             if self._varying:
-                where = [(_count_of(entry["finding"], group), self.name_of(group)) for group in self._groups]
+                where = [(_count_of(entry["finding"], group), self._name_of(group)) for group in self._groups]
                 count, name = max(where)
                 details.append(
                     Cell(f"{'all' if count == entry['count'] else f'{count:,}'} for {name}", "quiet")
@@ -110,12 +135,14 @@ class Tables:
         rows = []
         for site in self._report["call_sites"]:
             service = f" ({shown(site['service'])})" if "service" in self._varying else ""
-            details = (Cell(_function(site, "in ") + service, "quiet"),)
-            trace, *more = [Cell(shown(trace_id), "code") for trace_id in site["trace_ids"]] or [Cell()]
-            place = Cell(_place(site), details=details)
+            details = (Cell(problems.function(site, "in ") + service, "quiet"),)
+            trace, *more = problems.traces(site, self._trace_url) or [Cell()]
+            place = Cell(problems.place(site), details=details)
             rows.append([number(site["suspect"]), place, trace._replace(details=tuple(more))])
         columns = (">Suspect", "Call site", "Trace ids")
-        return self._table("Worst call sites", columns, rows, most_rows=self._most_problems)
+        return self._table("Worst call sites", columns, rows, most_rows=self._most_problems)._replace(
+            wide=True
+        )
 
     def _by_group(
         self,
@@ -125,14 +152,18 @@ class Tables:
         caption: str = "",
         dimensions: list[str] | None = None,
     ) -> Table:
-        """A group is named on its first row alone."""
         dimensions = dimensions or self._varying
         rows = [
-            [*(Cell("" if index else shown(group[name])) for name in dimensions), *row]
+            [*(Cell(_value(group, name)) for name in dimensions), *row]
             for group in self._groups
-            for index, row in enumerate(rows_of(group))
+            for row in rows_of(group)
         ]
-        return self._table(title, (*map(str.capitalize, dimensions), *columns), rows, caption)
+        kinds = {"origin" if group["origin"] else "workload" for group in self._groups}
+        headings = [
+            " or ".join(sorted(kinds, reverse=True)) if name == "workload" else name for name in dimensions
+        ]
+        table = self._table(title, (*map(str.capitalize, headings), *columns), rows, caption)
+        return table._replace(key_columns=len(dimensions))
 
     def _table(
         self,
@@ -148,27 +179,19 @@ class Tables:
         return Table(title, columns, rows[:most_rows], caption)
 
 
-def _kind(problem: Json) -> Cell:
-    cell = cause_cell(problem)
-    source = f": {shown(problem['cancellation_source'])}" if problem["cancellation_source"] else ""
-    findings = f", with {shown(', '.join(problem['findings']))}" if problem["findings"] else ""
-    return Cell(cell.text + source + findings, "suspect" if problem["outcome"] in ORDINARY else cell.tone)
+def _value(group: Json, dimension: str) -> str:
+    return feature(group) if dimension == "workload" else shown(group[dimension])
 
 
 def _needed(advice: Json) -> Cell:
+    limit = advice["limit"]
+    if advice["reason"] == "cut_replies":
+        hint = f"cut replies hide the rest; try {max(2 * (limit - 1), limit):,} and run again"
+        return Cell(f"more than {limit - 1:,}", details=(Cell(hint, "quiet"),))
     if advice["at_least"]:
-        return Cell(f"at least {advice['limit']:,}", details=(Cell(_FLOORS[advice["reason"]], "quiet"),))
-    return Cell(f"{advice['limit']:,}")
+        return Cell(f"at least {limit:,}", details=(Cell("too few replies to be sure", "quiet"),))
+    return Cell(f"{limit:,}")
 
 
 def _count_of(finding: str, group: Json) -> int:
     return sum(entry["count"] for entry in group["findings"] if entry["finding"] == finding)
-
-
-def _place(site: Json) -> str:
-    path = shown(site["path"].removeprefix(os.path.join(os.getcwd(), "")))
-    return path if site["line"] is None else f"{path}:{site['line']}"
-
-
-def _function(site: Json, lead: str) -> str:
-    return lead + shown(site["function"].removeprefix("__main__.")) if site["function"] else ""

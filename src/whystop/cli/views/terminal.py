@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from whystop.cli.views import comparisons
+from whystop.cli.views import comparisons, history
 from whystop.cli.views.tables import Tables
-from whystop.cli.views.wording import Cell, Table, headline, shown
+from whystop.cli.views.wording import Cell, Table, headline, next_steps, shown, waste_in_all
 from whystop.report.document import Json
 
 _MOST_ROWS = 60
@@ -33,17 +33,23 @@ def print_short(report: Json, console: Console) -> None:
     _print_tables([tables.causes(), tables.problems(traces=False)], console)
 
 
-def print_whole(report: Json, console: Console) -> None:
+def print_whole(report: Json, console: Console, trace_url: str | None = None) -> None:
+    tables = Tables(report, _MOST_ROWS, _MOST_PROBLEMS, trace_url)
     console.print(headline(report), style="bold")
+    if waste := waste_in_all(report):
+        console.print(waste)
     print_remarks(report, console)
-    _print_tables([*comparisons.tables(report), *Tables(report, _MOST_ROWS, _MOST_PROBLEMS).whole()], console)
+    first = [tables.problems(traces=True), history.table(report), *comparisons.tables(report)]
+    _print_tables([*first, *tables.details()], console)
 
 
 def print_remarks(report: Json, console: Console) -> None:
     for verdict in comparisons.verdicts(report):
-        console.print(_text(verdict))
+        console.print(_text(verdict), soft_wrap=True)
     for note in report["notes"]:
         console.print(shown(note), style="dim", soft_wrap=True)
+    for step in next_steps(report):
+        console.print(step.text, *(f"  {command.text}" for command in step.details), sep="\n", soft_wrap=True)
 
 
 def _print_tables(tables: Iterable[Table], console: Console) -> None:
@@ -62,8 +68,9 @@ def _print_tables(tables: Iterable[Table], console: Console) -> None:
                 no_wrap=numbers,
                 overflow="fold",
             )
-        for row in table.rows:
-            grid.add_row(*map(_text, row))
+        for key, rows in table.grouped():
+            for index, row in enumerate(rows):  # a group is named on its first row alone
+                grid.add_row(*map(_text, [*([Cell()] * len(key) if index else key), *row]))
         for line in console.render_lines(Padding(grid, (0, 0, 0, 2), expand=False), pad=False):
             # rich pads each line with spaces, which would show in logs and in pasted text.
             text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
@@ -75,4 +82,4 @@ def _print_tables(tables: Iterable[Table], console: Console) -> None:
 
 def _text(cell: Cell) -> Text:
     style = _STYLES.get(cell.tone, "") if cell.bar is None else ""
-    return Text("\n").join([Text(cell.text, style), *map(_text, cell.details)])
+    return Text("\n").join([Text(cell.link or cell.text, style), *map(_text, cell.details)])

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from whystop.cli.terminal import visible
@@ -18,6 +20,7 @@ class Cell(NamedTuple):
     details: tuple["Cell", ...] = ()
     """Lines under the text."""
     bar: float | None = None
+    link: str = ""
 
 
 class Table(NamedTuple):
@@ -26,6 +29,15 @@ class Table(NamedTuple):
     """A name that starts with ">" heads a column of numbers."""
     rows: list[list[Cell]]
     caption: str = ""
+    key_columns: int = 0
+    """How many of the first columns name the group that a row belongs to."""
+    wide: bool = False
+    """On a phone, its rows need more than one line."""
+
+    def grouped(self) -> Iterator[tuple[list[Cell], list[list[Cell]]]]:
+        """The cells that name each group, and the rest of its rows."""
+        for key, rows in groupby(self.rows, lambda row: row[: self.key_columns]):
+            yield key, [row[self.key_columns :] for row in rows]
 
 
 def shown(text: str) -> str:
@@ -52,9 +64,62 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def feature(entry: Json) -> str:
+    return shown(entry["origin"] or entry["workload"])
+
+
+def is_named(service: str) -> bool:
+    return service.partition(":")[0] not in ("unknown", "unknown_service")
+
+
+def whole_name(group: Json) -> str:
+    service = [shown(group["service"])] * is_named(group["service"])
+    return " · ".join([*service, shown(group["model"]), feature(group)])
+
+
+def dollars(amount: float) -> str:
+    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def cost(tokens: int, usd: float | None, estimated: bool) -> str:
+    price = "" if usd is None else f" ({dollars(usd)})"
+    return f"{'about ' * estimated}{counted(tokens, 'token')} thrown away{price}"
+
+
+def waste_in_all(report: Json) -> str:
+    wasteful = [problem for problem in report["problems"] if problem["wasted_tokens"]]
+    if not wasteful:
+        return ""
+    about = "about " * any(problem["wasted_estimated"] for problem in wasteful)
+    priced = "those with a known price" if any(each["wasted_usd"] is None for each in wasteful) else "they"
+    usd = report["wasted_usd"]
+    price = "" if usd is None else f"; {priced} cost {dollars(usd)} at list prices"
+    return f"Thrown away: {about}{counted(report['wasted_tokens'], 'output token')}{price}."
+
+
+def next_steps(report: Json) -> list[Cell]:
+    """For a report with nothing in it."""
+    if report["generations"]:
+        return []
+    seen = (
+        f"Of {counted(report['spans'], 'span')}, none counts as" if report["spans"] else "There is no span of"
+    )
+    steps = {
+        f"{seen} a generation. Record a program:": "whystop run --out run.jsonl -- python app.py",
+        "Or look farther back in Jaeger:": "whystop report --jaeger http://localhost:16686 --since 1d",
+        "If a service sends nothing, see what is patched and where its spans go:": "whystop doctor",
+    }
+    return [Cell(step, details=(Cell(command, "code"),)) for step, command in steps.items()]
+
+
 def cause_cell(entry: Json) -> Cell:
     outcome, cause = shown(entry["outcome"]), shown(entry["cause"])
     return Cell(cause if cause == outcome else f"{outcome}: {cause}", outcome)
+
+
+def cause_phrase(outcome: str, cause: str) -> str:
+    """For use inside a sentence."""
+    return shown(cause) if cause == outcome else f"{shown(outcome)} ({shown(cause)})"
 
 
 def suspect_by_outcome(report: Json) -> Counter[str]:

@@ -1,0 +1,67 @@
+"""When a feature went wrong and what changed then, in words."""
+
+from datetime import datetime, timedelta
+
+from whystop.cli.views.wording import Cell, Table, cause_phrase, feature, is_named, percent, shown
+from whystop.report.calls import ORDINARY
+from whystop.report.document import Json
+
+_MOST_RISES = 10
+_MOST_CHANGES = 4
+
+
+def name_of(series: Json) -> str:
+    return (
+        f"{shown(series['service'])} · {feature(series)}" if is_named(series["service"]) else feature(series)
+    )
+
+
+def table(report: Json) -> Table:
+    rows = [
+        [Cell(name_of(series)), rise_cell(rise, report)]
+        for series in report["timeline"]["series"]
+        for rise in series["rises"]
+    ]
+    caption = f"{len(rows) - _MOST_RISES:,} more are in whystop report --json. " * (len(rows) > _MOST_RISES)
+    return Table("When it went wrong", ("Where", "What"), rows[:_MOST_RISES], f"{caption}Times are UTC.")
+
+
+def rise_cell(rise: Json, report: Json) -> Cell:
+    name, tone = cause_phrase(rise["outcome"], rise["cause"]), shown(rise["outcome"])
+    if rise["outcome"] in ORDINARY:
+        name, tone = f"{name} with a finding", "suspect"
+    start = clock(rise["start"], report)
+    when = f"from {start} to {clock(rise['end'], report)}" if rise["end"] else f"since {start}"
+    usual = f"{percent(rise['usual_share'])} at other times"
+    changes = [change_cell(change, report) for change in rise["changes"][:_MOST_CHANGES]]
+    unexplained = Cell("No change of limit, stops, model or version was seen then.", "quiet")
+    text = f"{percent(rise['share'])} were {name} {when}, against {usual}."
+    return Cell(text, tone, tuple(changes) or (unexplained,))
+
+
+def other_changes(series: Json, report: Json) -> list[Cell]:
+    """Those that no rise names."""
+    others = [each for each in series["changes"] if not any(each in r["changes"] for r in series["rises"])]
+    lines = [change_cell(change, report)._replace(tone="quiet") for change in others[:_MOST_CHANGES]]
+    more = Cell(f"{len(others) - _MOST_CHANGES:,} more changes are in whystop report --json.", "quiet")
+    return lines + [more] * (len(others) > _MOST_CHANGES)
+
+
+def change_cell(change: Json, report: Json) -> Cell:
+    setting = change["setting"].replace("_", " ")
+    values = f"from {shown(change['from'])} to {shown(change['to'])}"
+    return Cell(f"At {clock(change['time'], report)} the {setting} changed {values}.")
+
+
+def clock(time: str, report: Json) -> str:
+    width = timedelta(seconds=report["timeline"]["bucket_seconds"])
+    return spell(datetime.fromisoformat(time), width, with_day=report["start"][:10] != report["end"][:10])
+
+
+def spell(moment: datetime, width: timedelta, with_day: bool) -> str:
+    """As exactly as buckets of this width allow."""
+    if width >= timedelta(days=1):
+        return f"{moment:%Y-%m-%d}"
+    if width >= timedelta(minutes=1):
+        return f"{moment:%b %d, %H:%M}" if with_day else f"{moment:%H:%M}"
+    return moment.time().isoformat("seconds" if width >= timedelta(seconds=1) else "milliseconds")

@@ -1,0 +1,50 @@
+"""Kinds of suspect ending, in words."""
+
+import os
+
+from whystop.cli.views.links import trace_cell
+from whystop.cli.views.wording import Cell, cause_cell, cost, shown
+from whystop.report.calls import ORDINARY
+from whystop.report.document import Json
+
+_COSTLIEST, _LEADING = 3, 4
+_NEGLIGIBLE = 0.05
+
+
+def leading(report: Json) -> list[Json]:
+    """The costliest few, then the commonest: a call that fails at once throws no tokens away."""
+    problems: list[Json] = report["problems"]
+    costly = [p for p in problems[:_COSTLIEST] if p["wasted_tokens"] > _NEGLIGIBLE * report["wasted_tokens"]]
+    others = sorted(problems[len(costly) :], key=lambda problem: -problem["count"])
+    common = [problem for problem in others if problem["count"] > _NEGLIGIBLE * report["suspect"]]
+    return [*costly, *common][:_LEADING] or problems[:_COSTLIEST]
+
+
+def kind(problem: Json) -> Cell:
+    cell = cause_cell(problem)
+    source = f": {shown(problem['cancellation_source'])}" if problem["cancellation_source"] else ""
+    findings = f", with {shown(', '.join(problem['findings']))}" if problem["findings"] else ""
+    return Cell(cell.text + source + findings, "suspect" if problem["outcome"] in ORDINARY else cell.tone)
+
+
+def summary(problem: Json) -> str:
+    text, error = problem["summary"] or "", problem["error_type"]
+    named = f"Error: {error}." if error and problem["outcome"] == "failed" and error not in text else ""
+    return shown(f"{text} {named}".strip())
+
+
+def waste(problem: Json) -> str:
+    return cost(problem["wasted_tokens"], problem["wasted_usd"], problem["wasted_estimated"])
+
+
+def traces(entry: Json, template: str | None) -> list[Cell]:
+    return [trace_cell(trace_id, template) for trace_id in entry["trace_ids"]]
+
+
+def place(site: Json) -> str:
+    path = shown(site["path"].removeprefix(os.path.join(os.getcwd(), "")))
+    return path if site["line"] is None else f"{path}:{site['line']}"
+
+
+def function(site: Json, lead: str) -> str:
+    return lead + shown(site["function"].removeprefix("__main__.")) if site["function"] else ""

@@ -1,0 +1,162 @@
+"""The parts of OTLP's JSON that a report reads. msgspec decodes straight into these, and skips the rest."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from msgspec import Raw, Struct, ValidationError, json
+
+Plain: TypeAlias = "str | int | float | bool | list[Plain] | None"
+Attributes: TypeAlias = Mapping[str, Plain]
+
+ERROR_STATUS = (2, "STATUS_CODE_ERROR")
+_MOST_COUNTED = 2**31
+
+
+class _Message(Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
+    pass
+
+
+class AnyValue(_Message, frozen=True):
+    string_value: str | None = None
+    int_value: int | None = None
+    bool_value: bool | None = None
+    double_value: float | None = None
+    array_value: "ArrayValue | None" = None
+
+    @classmethod
+    def of(cls, value: object) -> "AnyValue":
+        match value:
+            case str():
+                return cls(string_value=value)
+            case bool():
+                return cls(bool_value=value)
+            case int():
+                return cls(int_value=value)
+            case float():
+                return cls(double_value=value)
+            case list():
+                return cls(array_value=ArrayValue(list(map(cls.of, value))))
+        return cls()
+
+    @property
+    def plain(self) -> Plain:
+        if self.array_value is not None:
+            return [member.plain for member in self.array_value.values or ()]
+        scalars = (self.string_value, self.int_value, self.bool_value, self.double_value)
+        return next((scalar for scalar in scalars if scalar is not None), None)
+
+
+class ArrayValue(_Message, frozen=True):
+    values: list[AnyValue] | None = None
+
+
+class KeyValue(_Message, frozen=True):
+    key: str = ""
+    value: Raw = Raw(b"{}")
+    """Still JSON: most values are never needed, and the rest mostly repeat."""
+
+
+class SpanStatus(_Message, frozen=True):
+    code: int | str | None = None
+    message: str | None = None
+
+
+class SpanEvent(_Message, frozen=True):
+    attributes: list[KeyValue] | None = None
+
+
+class ExportedSpan(_Message, frozen=True):
+    trace_id: str = ""
+    span_id: str = ""
+    parent_span_id: str | None = None
+    end_time_unix_nano: int = 0
+    attributes: list[KeyValue] | None = None
+    status: SpanStatus | None = None
+    events: list[SpanEvent] | None = None
+
+
+class SpanScope(_Message, frozen=True):
+    name: str | None = None
+
+
+class ScopeSpans(_Message, frozen=True):
+    scope: SpanScope | None = None
+    spans: list[ExportedSpan] | None = None
+    instrumentation_library: SpanScope | None = None
+    """The name of `scope` before OTLP 1.0, which Grafana's downloads still use."""
+
+
+class SpanResource(_Message, frozen=True):
+    attributes: list[KeyValue] | None = None
+
+
+class ResourceSpans(_Message, frozen=True):
+    resource: Raw = Raw(b"{}")
+    """A `SpanResource`, which a run file repeats on every line."""
+    scope_spans: list[ScopeSpans] | None = None
+    instrumentation_library_spans: list[ScopeSpans] | None = None
+    """Likewise, of `scope_spans`."""
+
+    @property
+    def scopes(self) -> list[ScopeSpans]:
+        return self.scope_spans or self.instrumentation_library_spans or []
+
+
+class TraceExport(_Message, frozen=True):
+    resource_spans: list[ResourceSpans]
+
+
+decode_export = json.Decoder(TraceExport, strict=False).decode
+_decode_value = json.Decoder(AnyValue, strict=False).decode
+
+
+def value_of(encoded: Raw | bytes) -> Plain:
+    """None for what is no value as OTLP spells them."""
+    try:
+        value = _decode_value(encoded)
+        return value.string_value or value.int_value or value.plain
+    except (ValidationError, ValueError, RecursionError):
+        return None
+
+
+def resource_of(encoded: bytes) -> Attributes:
+    try:
+        return plain(json.decode(encoded, type=SpanResource).attributes)
+    except (ValidationError, ValueError, RecursionError):
+        return {}
+
+
+def key_values(attributes: Mapping[str, object]) -> list[KeyValue]:
+    return [KeyValue(key, Raw(json.encode(AnyValue.of(value)))) for key, value in attributes.items()]
+
+
+def plain(pairs: Iterable[KeyValue] | None) -> Attributes:
+    return {pair.key: value for pair in pairs or () if (value := value_of(pair.value)) is not None}
+
+
+def alone(span: ExportedSpan, resource: Mapping[str, object], scope: str | None) -> ResourceSpans:
+    return ResourceSpans(
+        Raw(json.encode(SpanResource(key_values(resource)))), [ScopeSpans(SpanScope(scope), [span])]
+    )
+
+
+def hexadecimal(identifier: str, digits: int) -> str:
+    """Tempo writes ids in base64, and Jaeger may drop their leading zeros."""
+    if identifier.endswith("="):
+        try:
+            return base64.b64decode(identifier).hex().zfill(digits)
+        except ValueError:
+            return identifier
+    return identifier and identifier.zfill(digits)
+
+
+def count(value: Plain) -> int | None:
+    """None for whatever is no possible count."""
+    if value is None or isinstance(value, list):
+        return None
+    try:
+        number = int(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if 0 <= number < _MOST_COUNTED else None
