@@ -84,6 +84,16 @@ def same_to_the_second(report):
     return {**report, "start": report["start"][:16], "end": None, "timeline": None}
 
 
+@pytest.mark.parametrize("name", ["jaeger-page.json.gz", "jaeger-v3.json.gz"])
+def test_what_a_real_jaeger_made_of_a_run(name):
+    assert document.build(load([str(DATA / name)])) == document.build(load([str(RELEASED_RUN)]))
+
+
+def test_one_span_in_two_formats_counts_once():
+    report = document.build(load([str(RELEASED_RUN), str(DATA / "jaeger-page.json.gz")]))
+    assert (report["calls"], report["duplicate_spans"]) == (10, 10)
+
+
 def holds(new, old, path=()):
     """Yields the places where a field of the old report is gone or has changed."""
     if isinstance(old, dict) and isinstance(new, dict):

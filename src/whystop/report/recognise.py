@@ -30,7 +30,7 @@ _DERIVED = "whystop.derived"
 """The Collector gave this span its cause, so it is another instrumentation's."""
 
 
-class _Layout(Struct, eq=False):
+class _SpanLayout(Struct, eq=False):
     own: bool
     shared: dict[str, int]
     """The attributes that decide the profile, and where each stands."""
@@ -101,7 +101,7 @@ class CallSorter:
     def _classify(
         self,
         span: ExportedSpan,
-        layout: _Layout,
+        layout: _SpanLayout,
         facts: foreign.ForeignFacts | None,
         tokens: int | None,
     ) -> tuple[CallProfile, int | None] | None:
@@ -115,7 +115,7 @@ class CallSorter:
             facts, reasons, tokens, foreign.interruption_of(span) if failed else None
         )
 
-    def _read_layout(self, *keys: str) -> _Layout | None:
+    def _read_layout(self, *keys: str) -> _SpanLayout | None:
         places = {key: place for place, key in enumerate(keys)}
         is_own = names.CAUSE in places and _DERIVED not in places
         if not is_own and foreign.SIGNS.isdisjoint(places):
@@ -124,7 +124,7 @@ class CallSorter:
         split_by = self._split.keys if self._split else ()
         shared = {key: place for key, place in places.items() if key in known or key in split_by or also(key)}
         counts = (places[key] for key in (own.TOKENS if is_own else foreign.TOKENS) if key in places)
-        return _Layout(
+        return _SpanLayout(
             is_own,
             shared,
             next(counts, None),
@@ -140,13 +140,15 @@ class CallSorter:
         job = f"{namespace}/{name}" if namespace else str(name)
         return Service(job, text(values.get("service.version")), self._part(values))
 
-    def _read_own(self, layout: _Layout, shared: bytes, service: Service) -> CallProfile:
+    def _read_own(self, layout: _SpanLayout, shared: bytes, service: Service) -> CallProfile:
         return own.profile_of(*self._unpack(layout, shared, service))
 
-    def _read_foreign(self, layout: _Layout, shared: bytes, service: Service) -> foreign.ForeignFacts | None:
+    def _read_foreign(
+        self, layout: _SpanLayout, shared: bytes, service: Service
+    ) -> foreign.ForeignFacts | None:
         return foreign.facts_of(*self._unpack(layout, shared, service))
 
-    def _unpack(self, layout: _Layout, shared: bytes, service: Service) -> tuple[Attributes, Service]:
+    def _unpack(self, layout: _SpanLayout, shared: bytes, service: Service) -> tuple[Attributes, Service]:
         decoded = zip(
             layout.shared, map(value_of, json.decode(b"[%b]" % shared, type=list[Raw])), strict=True
         )
