@@ -4,11 +4,25 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 import whystop
 from tests.support.captured import Captured
 from tests.support.chat import ask, ask_and_be_cut
-from tests.support.scripted import chunk, completion, sse
+from tests.support.scripted import HANG, chunk, completion, sse
+from whystop.context import origins
 from whystop.sinks import sent_settings
 
-WHO = {"gen_ai.provider.name": "openai", "gen_ai.request.model": "asked-model", "whystop.workload": "default"}
+WHO = {
+    "gen_ai.provider.name": "openai",
+    "gen_ai.request.model": "asked-model",
+    "whystop.workload": "default",
+    "whystop.origin": "tests.support.chat.ask",
+}
 STANDARD = ("operation.duration", "operation.time_to_first_chunk", "token.usage")
+
+
+@pytest.fixture
+def outside_a_test(monkeypatch):
+    monkeypatch.setattr(origins, "_test", lambda: None)
+
+
+pytestmark = pytest.mark.usefixtures("outside_a_test")
 
 
 def test_generation_labels(captured, server):
@@ -109,3 +123,45 @@ def test_a_new_model_workload_and_stop_on_every_call_stay_under_the_caps(monkeyp
         )
         assert len(labels) <= 32, metric.name
         assert len({each.get("whystop.workload") for each in labels} - {"other"}) <= 20, metric.name
+
+
+def test_wasted_tokens_are_counted_by_cause(captured, server):
+    ask(server, completion(tokens=1000))
+    ask(server, completion("It was a", "length", 30), max_tokens=30)
+    with whystop.workload("titles", expect_truncation=True):
+        ask(server, completion("It was a", "length", 7), max_tokens=7)
+    ask(server, completion("I am sorry. " * 400, "stop", 1600))
+    ask(server, sse(chunk("One"), chunk(" two"), done=False), stream=True)
+    server.will_send(sse(chunk("One"), HANG))
+    with server.client.chat.completions.create(model="asked-model", messages=[], stream=True) as stream:
+        next(stream)
+    assert captured.counts(metric="whystop.token.wasted") == {
+        "max_tokens": 30,
+        "end_of_turn": 1600,
+        "stream_cut": 2,
+        "cancelled": 1,
+    }
+    assert dict(captured.points("whystop.token.wasted")[0].attributes) == {
+        **WHO,
+        "whystop.cause": "max_tokens",
+    }
+
+
+def test_of_several_choices_only_the_cut_ones_are_wasted(captured, server):
+    reasons = ["stop", "length", "length"]
+    choices = [{**completion(reason=reason)["choices"][0], "index": i} for i, reason in enumerate(reasons)]
+    ask(server, {**completion(tokens=25), "choices": choices}, n=3, max_tokens=10)
+    assert captured.counts(metric="whystop.token.wasted") == {"max_tokens": 20}
+
+
+def test_many_origins_crowd_out_no_workload(monkeypatch, server):
+    monkeypatch.setenv("WHYSTOP_MAX_SERIES", "6")
+    captured = Captured().instrument()
+    for name in "abcdefgha":
+        origins.enter(name, server)
+        ask(server)
+        origins.leave(server)
+    with whystop.workload("late"):
+        ask(server)
+    assert captured.counts("whystop.origin") == {"a": 2, "b": 1, "c": 1, "other": 6}
+    assert captured.counts("whystop.workload") == {"default": 9, "late": 1}

@@ -1,19 +1,24 @@
-"""Finds the application's line that asked for a generation."""
+"""Finds the application's line that asked for a generation.
 
+It is the nearest frame that is the application's. A task or a pool's thread may have none, so it is lent
+the line that started it. Failing both, it is the nearest installed package that may be the application.
+"""
+
+import inspect
 import sys
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import cache
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
-_LIBRARIES = frozenset(
-    """
-    accelerate anthropic anyio ddtrace instructor langchain langchain_anthropic langchain_core
-    langchain_huggingface langchain_openai langgraph litellm llama_index logfire openai openinference
-    openlit opentelemetry peft pydantic_ai sentry_sdk tenacity torch transformers whystop wrapt
-    """.split()  # noqa: SIM905
-).union(sys.stdlib_module_names)
+from whystop.context import installs
+from whystop.context.installs import Owner
+from whystop.context.tasks import Task, current_task, running_loop
 
-# Above these lies whoever started the thread or the loop, not whoever made the call.
-_SCHEDULERS = frozenset({"asyncio.events", "asyncio.runners", "threading"})
+_Result = TypeVar("_Result")
+_MOST_FILES = 10_000
 
 
 class CallSite(NamedTuple):
@@ -22,6 +27,8 @@ class CallSite(NamedTuple):
     code: CodeType
     offset: int
     module: str
+    installed: bool = False
+    """It is in an installed package, which we only take for the application."""
 
     @property
     def path(self) -> str:
@@ -37,19 +44,92 @@ class CallSite(NamedTuple):
         return f"{self.module}.{getattr(self.code, 'co_qualname', self.code.co_name)}"
 
 
-_passed_over: set[str] = set()
-"""The modules of those libraries that have been met so far."""
+class _Edge(Enum):
+    """Above such a frame lies whoever runs the loop, the thread or the server, not whoever made the call."""
+
+    LOOP = auto()
+    POOL = auto()
+    REQUEST = auto()
+
+
+_EDGES = {
+    "asyncio.events": _Edge.LOOP,
+    "asyncio.runners": _Edge.LOOP,
+    __name__: _Edge.POOL,
+    "whystop.integrations.cancellation.asgi": _Edge.REQUEST,
+    "whystop.integrations.cancellation.wsgi": _Edge.REQUEST,
+}
+_APPLICATION, _LIBRARY, _INSTALLED = Owner.APPLICATION, Owner.LIBRARY, Owner.INSTALLED
+
+_kinds: dict[str, Owner | _Edge] = {}
+"""By file."""
+_may_be_application = cache(installs.may_be_application)
+
+of_tasks: "WeakKeyDictionary[Task, CallSite]" = WeakKeyDictionary()
 
 
 def find() -> CallSite | None:
-    frame: FrameType | None = sys._getframe(2)
+    first = sys._getframe(1)
+    frame: FrameType | None = first
+    lent = None
     while frame is not None:
-        module = frame.f_globals.get("__name__") or ""
-        if module not in _passed_over:
-            if module.partition(".")[0] not in _LIBRARIES:
-                return CallSite(frame.f_code, frame.f_lasti, module)
-            if module in _SCHEDULERS:
+        kind = _kinds.get(frame.f_code.co_filename) or _classify(frame.f_code, frame.f_globals)
+        if kind is not _INSTALLED and kind is not _LIBRARY:
+            if kind is _APPLICATION:
+                return CallSite(frame.f_code, frame.f_lasti, frame.f_globals.get("__name__") or "")
+            if kind is not _Edge.LOOP or running_loop() is not None:  # or the loop is yet to be started
+                lent = _lent_at(kind, frame)
                 break
-            _passed_over.add(module)
+        frame = frame.f_back
+    if lent is not None and not lent.installed:
+        return lent
+    return _in_installed_application(first, frame) or lent
+
+
+def run_from(site: CallSite | None, job: Callable[[], _Result]) -> _Result:
+    """Runs a pool's job. `find` reads `site` from this frame, which holds whatever context the job enters."""
+    return job()
+
+
+def is_applications(code: CodeType) -> bool:
+    """False too for a file that no search has met yet."""
+    return _kinds.get(code.co_filename) is _APPLICATION
+
+
+def of_function(function: object) -> CallSite | None:
+    """Its first line, for a call that is made after it has returned, as by a streaming response."""
+    inner = inspect.unwrap(function) if callable(function) else None
+    if not (inspect.isfunction(inner) or inspect.ismethod(inner)):
+        return None
+    code, names = inner.__code__, inner.__globals__  # type: ignore[union-attr]
+    kind = _kinds.get(code.co_filename) or _classify(code, names)
+    if kind is _APPLICATION or (kind is _INSTALLED and _may_be_application(code.co_filename)):
+        return CallSite(code, -1, inner.__module__, kind is _INSTALLED)
+    return None
+
+
+def _lent_at(edge: object, frame: FrameType) -> CallSite | None:
+    if edge is _Edge.POOL:
+        site: CallSite | None = frame.f_locals["site"]
+        return site
+    task = current_task() if edge is _Edge.LOOP else None
+    return None if task is None else of_tasks.get(task)
+
+
+def _in_installed_application(frame: FrameType | None, edge: FrameType | None) -> CallSite | None:
+    while frame is not None and frame is not edge:
+        path = frame.f_code.co_filename
+        if _kinds.get(path) is _INSTALLED and _may_be_application(path):
+            return CallSite(frame.f_code, frame.f_lasti, frame.f_globals.get("__name__") or "", True)
         frame = frame.f_back
     return None
+
+
+def _classify(code: CodeType, names: dict[str, object]) -> Owner | _Edge:
+    path = code.co_filename
+    kind = _EDGES.get(str(names.get("__name__"))) or installs.owner(names)
+    if len(_kinds) >= _MOST_FILES:  # each cell of a notebook is a file
+        _kinds.clear()
+    if not path.startswith("<") or path.startswith("<frozen "):  # anyone's code may be called `<string>`
+        _kinds[path] = kind
+    return kind

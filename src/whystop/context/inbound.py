@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from whystop.model.vocabulary import Source
 
-LOST = "the source `caller_disconnect`, and the calling service"
+LOST = "the source `caller_disconnect`, the calling service, and the route as origin"
 """What is lost for a framework whose requests are not seen."""
 
 GRACE_NS = 1_000_000_000
@@ -32,10 +32,19 @@ class Inbound:
     """The source to give, once the caller is known to have gone."""
     ended_ns: int | None = None
     streams: set[Stream] | None = None
+    route: str | None = None
+    """The method and the route's template, once the router has chosen one."""
 
     def headers(self) -> Iterable[tuple[str, str]]:
         """With names in lower case."""
         raise NotImplementedError
+
+    def origin(self) -> str | None:
+        return self.route
+
+    def handler(self) -> object:
+        """The application's function for this request, where the framework tells."""
+        return None
 
     @cached_property
     def caller(self) -> str | None:

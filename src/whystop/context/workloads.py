@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator
+import sys
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -44,11 +45,11 @@ class workload:
     def __call__(self, function: _Function) -> _Function:
         async def coroutine(*args: object, **kwargs: object) -> Any:
             with self:
-                return await function(*args, **kwargs)
+                return self._over_body(await function(*args, **kwargs))
 
         def plain(*args: object, **kwargs: object) -> Any:
             with self:
-                return function(*args, **kwargs)
+                return self._over_body(function(*args, **kwargs))
 
         def generator(*args: object, **kwargs: object) -> Generator[Any, Any, Any]:
             inner = function(*args, **kwargs)
@@ -89,6 +90,21 @@ class workload:
             wrapper = async_generator
         return cast(_Function, functools.wraps(function)(wrapper))
 
+    def _over_body(self, result: Any) -> Any:
+        """A streaming response runs its body after the route has returned, so the body is named too."""
+        if _is(result, "starlette.responses", "Response") and hasattr(result, "body_iterator"):
+            result.body_iterator = _AsyncNamedBody(result.body_iterator, self)
+        elif _is(result, "werkzeug.wrappers", "Response") and inspect.isgenerator(result.response):
+            result.response = _NamedBody(result.response, self)
+        elif _is(result, "django.http", "StreamingHttpResponse") and not hasattr(result, "file_to_stream"):
+            kind = _AsyncNamedBody if getattr(result, "is_async", False) else _NamedBody
+            result.streaming_content = kind(result.streaming_content, self)
+        return result
+
+
+def _is(value: object, module: str, name: str) -> bool:
+    return issubclass(type(value), getattr(sys.modules.get(module), name, ()))
+
 
 class _Steps:
     """Holds a generator's workload while it runs, and gives the consumer's back at each `yield`."""
@@ -102,3 +118,35 @@ class _Steps:
         self._waiting = running
 
     __exit__ = __enter__
+
+
+class _NamedBody:
+    """Not a generator, so that the body is closed and freed just as it would be without us."""
+
+    def __init__(self, body: Iterable[object], named: workload) -> None:
+        self._items, self._steps = iter(body), _Steps(named)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._items, name)
+
+    def __iter__(self) -> "_NamedBody":
+        return self
+
+    def __next__(self) -> object:
+        with self._steps:
+            return next(self._items)
+
+
+class _AsyncNamedBody:
+    def __init__(self, body: AsyncIterable[object], named: workload) -> None:
+        self._items, self._steps = aiter(body), _Steps(named)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._items, name)
+
+    def __aiter__(self) -> "_AsyncNamedBody":
+        return self
+
+    async def __anext__(self) -> object:
+        with self._steps:
+            return await anext(self._items)

@@ -25,6 +25,15 @@ class Ending:
     findings: tuple[Finding, ...]
     suspect: bool
     summary: str | None
+    # The rest are known only for a live call, in `capture` and `on_ending`.
+    model: str | None = None
+    """As the request named it."""
+    workload: str | None = None
+    origin: str | None = None
+    call_site: str | None = None
+    """The application's line, as `path:line`."""
+    trace_id: str | None = None
+    """In hexadecimal. None where nothing traces the call."""
 
     @staticmethod
     def unknown() -> "Ending":

@@ -8,11 +8,11 @@ from typing import Protocol
 from opentelemetry import context as otel_context
 from opentelemetry import trace
 
-from whystop.context import callsite, inbound, workloads
+from whystop.context import callsite, captures, inbound, origins, workloads
 from whystop.diagnosis import diagnose
 from whystop.model import Ending, Generation, Interruption, Reply, Request
 from whystop.model.vocabulary import Cause, Source
-from whystop.runtime import background, core, faults, nesting
+from whystop.runtime import background, core, faults, nesting, tool_calls
 from whystop.runtime.nesting import Layer
 from whystop.sinks import SettledCall, spans
 from whystop.sinks.series import SUPPRESSED
@@ -86,6 +86,8 @@ class Call:
 
     first_chunk_ns: int | None = None
     retries = 0
+    site: callsite.CallSite | None = None
+    origin: str | None = None
     caller: str | None = None
     """The service that called this one."""
     stream: UnfinishedStream | None = None
@@ -100,10 +102,15 @@ class Call:
         self.layer = layer
         self.subject = subject
         self.workload = workloads.current.get()
-        self.site = callsite.find()
+        self.captures = captures.current.get()
         if (served := inbound.current.get()) is not None:
             served.generation_begins()
             self.caller = served.caller
+        try:
+            self.site = callsite.find() or (callsite.of_function(served.handler()) if served else None)
+            self.origin = origins.find(self.site)
+        except Exception:  # the ending matters more than whose it is
+            faults.report("origin")
         self.parent = self.context = otel_context.get_current()
         """`context` is the caller's, with the span current."""
         self.span: trace.Span = trace.INVALID_SPAN
@@ -160,12 +167,16 @@ class Call:
                     interruption = None
             if interruption is not None:
                 reply = reply.interrupted()
+            times_called = None
+            if interruption is None and reply.generations[0].tool_call:
+                times_called = tool_calls.count(self.parent, reply)
             endings = diagnose(
                 self.request,
                 reply,
                 interruption,
                 expect_truncation=self.workload.expect_truncation,
                 quote_stops=self.runtime.settings.export_stops,
+                times_called=times_called,
             )
             settled = SettledCall.of(self, reply, endings, interruption, end_ns)
         except Exception:

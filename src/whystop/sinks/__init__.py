@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from whystop.runtime.settings import Settings
-from whystop.sinks import spans
+from whystop.sinks import listeners, spans
 from whystop.sinks.logs import SuspectLog
 from whystop.sinks.routes import Routes
 from whystop.sinks.run_file import RunFile
@@ -25,4 +25,6 @@ def for_runtime(settings: Settings, routes: Routes) -> dict[str, Sink]:
     }
     if settings.run_file:
         sinks["run_file"] = RunFile(settings.run_file, routes, settings.export_stops).write
+    # Last, so that a slow callback delays no telemetry.
+    sinks["listeners"] = listeners.tell
     return sinks

@@ -15,6 +15,7 @@ _OPEN_LABELS = (
     names.REQUEST_MODEL,
     names.RESPONSE_MODEL,
     names.WORKLOAD,
+    names.ORIGIN,
     names.SERVER_ADDRESS,
     names.SERVER_PORT,
     names.FINISH_REASON,
@@ -35,6 +36,9 @@ class LabelCaps:
         """Drops the labels that are None. For the same input, the result never changes."""
         capped = {name: self._value(name, value) for name, value in labels.items() if value is not None}
         series = self._series.setdefault(metric, set())
+        # Origins are worked out, and can be many. They get half of the room, and so crowd out no workload.
+        if names.ORIGIN in capped and not _admit(series, tuple(capped.items()), self._max_series // 2):
+            capped[names.ORIGIN] = OVERFLOW
         if _admit(series, tuple(capped.items()), self._max_series):
             return capped
         return {name: OVERFLOW if name in self._values else value for name, value in capped.items()}

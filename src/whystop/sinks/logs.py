@@ -14,10 +14,13 @@ from whystop.sinks.spans import Attributes, site_attributes
 _WINDOW_SECONDS = 60
 _RECORDS_PER_WINDOW = 10
 _WARNINGS_PER_WINDOW = 1
+_PROBLEMS_PER_WINDOW = 100
+"""Past this many, those of one cause share an allowance."""
+_MOST_SUPPRESSED = 1000
 
 
 class SuspectLog:
-    """Each cause has an allowance of its own, so that a flood of one kind cannot hide another."""
+    """Each problem has an allowance of its own, so that a flood of one cannot hide another."""
 
     def __init__(self, routes: Routes, warn_without_provider: bool) -> None:
         self._routes = routes
@@ -35,20 +38,25 @@ class SuspectLog:
         logger = self._routes.logger
         if logger is None and not self._warn_without_provider:
             return
-        kind = ending.cause
-        if not self._allow(kind, _WARNINGS_PER_WINDOW if logger is None else _RECORDS_PER_WINDOW):
-            self._suppressed[kind] = self._suppressed.get(kind, 0) + 1
+        problem = self._problem(call, ending)
+        written = self._written[problem] = self._written.get(problem, 0) + 1
+        if written > (_WARNINGS_PER_WINDOW if logger is None else _RECORDS_PER_WINDOW):
+            has_room = problem in self._suppressed or len(self._suppressed) < _MOST_SUPPRESSED
+            counted_as = problem if has_room else ending.cause
+            self._suppressed[counted_as] = self._suppressed.get(counted_as, 0) + 1
             return
+        suppressed = self._suppressed.pop(problem, 0) + self._suppressed.pop(ending.cause, 0)
         attributes = {
             names.PROVIDER: call.request.provider,
             names.REQUEST_MODEL: call.request.model,
             names.WORKLOAD: call.workload,
+            names.ORIGIN: call.origin,
             names.OUTCOME: ending.outcome.value,
             names.CAUSE: ending.cause.value,
             names.CANCELLATION_SOURCE: ending.cancellation_source,
             names.SUMMARY: ending.summary,
             names.CALLER: call.caller,
-            names.LOG_SUPPRESSED: self._suppressed.pop(kind, None),
+            names.LOG_SUPPRESSED: suppressed or None,
             **site_attributes(call),
         }
         known = {name: value for name, value in attributes.items() if value is not None}
@@ -57,12 +65,15 @@ class SuspectLog:
         else:
             log_api.emit_warning(logger, ending.summary or "", known, call.context, call.end_ns)
 
-    def _allow(self, kind: object, allowance: int) -> bool:
+    def _problem(self, call: SettledCall, ending: Ending) -> object:
         now = time.monotonic()
         if now - self._window_began >= _WINDOW_SECONDS:
             self._window_began, self._written = now, {}
-        written = self._written[kind] = self._written.get(kind, 0) + 1
-        return written <= allowance
+        feature = call.origin if call.workload == "default" else call.workload
+        line = call.site and (call.site.path, call.site.line)
+        problem = (line, feature, ending.cause, ending.findings)
+        has_room = problem in self._written or len(self._written) < _PROBLEMS_PER_WINDOW
+        return problem if has_room else ending.cause
 
 
 def _warn(call: SettledCall, ending: Ending, attributes: Attributes) -> None:
@@ -70,6 +81,7 @@ def _warn(call: SettledCall, ending: Ending, attributes: Attributes) -> None:
     details = {
         "model": call.request.model,
         "workload": call.workload,
+        "origin": call.origin,
         "source": ending.cancellation_source,
         "caller": call.caller,
         "at": call.site and f"{call.site.path}:{call.site.line}",

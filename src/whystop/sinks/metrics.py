@@ -6,7 +6,7 @@ from functools import lru_cache
 from opentelemetry.metrics import CallbackOptions, Histogram, MeterProvider, Observation
 
 from whystop import __version__
-from whystop.model import names
+from whystop.model import Ending, names
 from whystop.model.vocabulary import Cause, Finding, Outcome
 from whystop.runtime import faults
 from whystop.runtime.settings import Settings
@@ -22,9 +22,10 @@ _USAGE_BUCKETS = [4**power for power in range(14)]
 _SECOND_BUCKETS = [0.01 * 2**power for power in range(14)]
 _CACHED_LABEL_SETS = 1024
 _QUEUED = Cause.QUEUED
+_WASTING = (Outcome.TRUNCATED, Outcome.CANCELLED, Outcome.FAILED)
 
-_Who = tuple[str, str, str]
-"""Provider, request model and workload."""
+_WHO_LABELS = (names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD, names.ORIGIN)
+_Who = tuple[str, str, str, str | None]
 
 
 class Metrics:
@@ -44,6 +45,9 @@ class Metrics:
             names.GENERATIONS_METRIC, "{generation}", "Generations that ended, one per choice."
         )
         self._findings = meter.create_counter(names.FINDINGS_METRIC, "{finding}", "Findings, one per choice.")
+        self._wasted = meter.create_counter(
+            names.WASTED_METRIC, "{token}", "Output tokens that were paid for and thrown away."
+        )
         self._remaining = histogram(
             names.REMAINING_METRIC, "{token}", "Tokens left under the limit.", _TOKEN_BUCKETS
         )
@@ -70,6 +74,7 @@ class Metrics:
         self._sent = SentSettings(settings)
         self._own_series = lru_cache(_CACHED_LABEL_SETS)(self._find_own_series)
         self._finding_series = lru_cache(_CACHED_LABEL_SETS)(self._find_finding_series)
+        self._wasted_series = lru_cache(_CACHED_LABEL_SETS)(self._find_wasted_series)
         self._standard_series = lru_cache(_CACHED_LABEL_SETS)(self._find_standard_series)
         self._settings = settings
 
@@ -81,7 +86,7 @@ class Metrics:
         if settings is None:
             return
         request, context, end_ns = call.request, call.context, call.end_ns
-        who = (request.provider, request.model, call.workload)
+        who = (request.provider, request.model, call.workload, call.origin)
         for ending in call.endings:
             generations, remaining, generated = self._own_series(
                 who,
@@ -104,6 +109,8 @@ class Metrics:
                 remaining.record(ending.tokens_remaining, context, end_ns, notable)
             if ending.tokens_generated is not None:
                 generated.record(ending.tokens_generated, context, end_ns, notable)
+            if ending.suspect and (wasted := _wasted_tokens(ending)):
+                self._wasted_series(who, ending.cause).record(wasted, context, end_ns, notable)
         if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request)):
             self._record_standard(call)
 
@@ -159,8 +166,12 @@ class Metrics:
         labels = {**self._base_labels(who), names.FINDING_NAME: finding.value}
         return Series(self._findings.add, self._caps.apply(names.FINDINGS_METRIC, labels))
 
+    def _find_wasted_series(self, who: _Who, cause: Cause) -> Series:
+        labels = {**self._base_labels(who), names.CAUSE: cause.value}
+        return Series(self._wasted.add, self._caps.apply(names.WASTED_METRIC, labels))
+
     def _base_labels(self, who: _Who) -> Labels:
-        labels = dict(zip((names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD), who, strict=True))
+        labels = dict(zip(_WHO_LABELS, who, strict=True))
         return self._caps.apply(names.GENERATED_METRIC, labels)
 
     def _find_standard_series(
@@ -200,3 +211,12 @@ class Metrics:
     def _observe_faults(self, options: CallbackOptions) -> Iterable[Observation]:
         counts = {} if self._settings is None else dict(faults.counts)
         return [Observation(count, {names.STAGE: stage}) for stage, count in counts.items()]
+
+
+def _wasted_tokens(ending: Ending) -> int | None:
+    if ending.outcome not in _WASTING and Finding.REPETITION_LOOP not in ending.findings:
+        return None
+    # An estimate misses hidden reasoning, and a choice that reached its limit has used all of it.
+    if ending.cause is Cause.MAX_TOKENS and (ending.tokens_estimated or ending.tokens_generated is None):
+        return ending.token_limit or ending.tokens_generated
+    return ending.tokens_generated

@@ -27,7 +27,9 @@ class SettledCall(NamedTuple):
     error_type: str | None
     """Set exactly where the span's status is ERROR."""
     workload: str
+    origin: str | None
     site: CallSite | None
+    captures: tuple[list[Ending], ...]
     caller: str | None
     retries: int
     span: Span
@@ -59,7 +61,9 @@ class SettledCall(NamedTuple):
             lead,
             error_type,
             call.workload.name,
+            call.origin,
             call.site,
+            call.captures,
             call.caller,
             call.retries,
             call.span,

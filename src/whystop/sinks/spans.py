@@ -78,6 +78,7 @@ def closing(call: SettledCall, export_stops: bool) -> Attributes:
         (names.TOKEN_GENERATED, lead.tokens_generated),
         (names.TOKEN_ESTIMATED, lead.tokens_estimated or None),
         (names.CANCELLATION_SOURCE, lead.cancellation_source),
+        (names.ORIGIN, call.origin),
         (names.CALLER, call.caller),
         (names.ERROR_TYPE, call.error_type),
     ):

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 
-from whystop.context import inbound
+from whystop.context import inbound, origins, templates
 from whystop.context.sources import source_of
 from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch
 from whystop.model.fields import Members
@@ -20,6 +20,8 @@ class _AsgiRequest(inbound.Inbound):
     _answered = False
 
     def __init__(self, scope: Members, receive: _Receive, send: _Send) -> None:
+        self._scope = scope
+        self._root_path = scope.get("root_path", "")
         self._headers = scope.get("headers", ())
         self._receive = receive
         self._send = send
@@ -28,6 +30,14 @@ class _AsgiRequest(inbound.Inbound):
         # A one-shot iterable is the application's to read.
         pairs = self._headers if isinstance(self._headers, (list, tuple)) else ()
         return ((name.decode("latin-1").lower(), value.decode("latin-1")) for name, value in pairs)
+
+    def origin(self) -> str | None:
+        if self.route is None and (template := templates.of_scope(self._scope, self._root_path)) is not None:
+            self.route = origins.of_route(self._scope.get("method", "WEBSOCKET"), template)
+        return self.route
+
+    def handler(self) -> object:
+        return self._scope.get("endpoint")
 
     async def receive(self) -> Members:
         message = await self._receive()

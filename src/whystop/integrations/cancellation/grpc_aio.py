@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from whystop.context import inbound, marks
 from whystop.context.tasks import Task, current_task
 from whystop.integrations.cancellation.anyio_scopes import in_cancelled_scope
+from whystop.integrations.frameworks.servers import CallDetails, name_rpc
 from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch, before
 from whystop.model.vocabulary import Source
 from whystop.runtime import core, faults
@@ -96,7 +97,8 @@ class _Interceptor:
         self.stops_at = math.inf
         self._watched = lru_cache(_CACHED_HANDLERS)(self._watch)
 
-    async def intercept_service(self, continuation: Original, details: object) -> object:
+    async def intercept_service(self, continuation: Original, details: CallDetails) -> object:
+        name_rpc(details)
         handler = await continuation(details)
         # A server keeps its interceptors, so this one outlives `uninstrument`.
         if core.active is None or not isinstance(handler, tuple):

@@ -1,6 +1,7 @@
 """A streamer is made in the caller's thread and `generate` often runs in a new one, which inherits nothing.
 
-So a streamer remembers the span, workload and line that it was made under, for its first generation.
+So a streamer remembers the span, workload, origin, line and `capture` blocks that it was made under, for its
+first generation.
 """
 
 import threading
@@ -13,8 +14,9 @@ from weakref import WeakKeyDictionary
 from opentelemetry import context as otel_context
 from opentelemetry import trace
 
-from whystop.context import callsite, workloads
+from whystop.context import callsite, captures, origins, workloads
 from whystop.integrations.integration import Args, Kwargs, Original, Patch
+from whystop.model import Ending
 from whystop.runtime import faults
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ class _Maker(NamedTuple):
     context: otel_context.Context
     workload: workloads.Workload
     site: callsite.CallSite | None
+    feature: origins.Feature | None
+    lists: tuple[list[Ending], ...]
 
 
 # Kept beside the streamers, not on them, so that they copy and pickle as before.
@@ -35,11 +39,15 @@ _makers: "WeakKeyDictionary[object, _Maker]" = WeakKeyDictionary()
 def _note_maker(wrapped: Original, streamer: object, args: Args, kwargs: Kwargs) -> object:
     try:
         if type(streamer).__hash__ is not None:
+            site = callsite.find()
+            origin = origins.find(site)
             _makers[streamer] = _Maker(
                 threading.current_thread(),
                 otel_context.get_current(),
                 workloads.current.get(),
-                callsite.find(),
+                site,
+                None if origin is None else origins.Feature(origin, None, None, None),
+                captures.current.get(),
             )
     except Exception:
         faults.report("transformers")
@@ -60,9 +68,13 @@ def made_under(streamer: object) -> Iterator[callsite.CallSite | None]:
     attached = otel_context.attach(otel_context.get_current() if has_span else maker.context)
     own = workloads.current.get()
     named = workloads.current.set(maker.workload if own.name == "default" else own)
+    feature = origins.current.set(origins.current.get() or maker.feature)
+    lists = captures.current.set(captures.current.get() or maker.lists)
     try:
         yield maker.site
     finally:
+        captures.current.reset(lists)
+        origins.current.reset(feature)
         workloads.current.reset(named)
         otel_context.detach(attached)
 

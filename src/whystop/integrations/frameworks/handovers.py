@@ -1,0 +1,91 @@
+"""Work that is handed to a task or to a pool's thread has none of the application's frames above it.
+
+So the line that handed it over is noted. A pool's job also gets the origin and the `capture` blocks.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from whystop.context import callsite, captures, origins
+from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch
+from whystop.model import Ending
+from whystop.runtime import core, faults
+
+
+def _may_generate() -> bool:
+    runtime = core.active
+    return runtime is not None and runtime.may_generate
+
+
+def _create_task(wrapped: Original, loop: object, args: Args, kwargs: Kwargs) -> object:
+    task = wrapped(*args, **kwargs)
+    try:
+        code = getattr(args[0], "cr_code", None) if args else None
+        has_own_frame = code is not None and callsite.is_applications(code)
+        if not has_own_frame and _may_generate() and (site := callsite.find()) is not None:
+            callsite.of_tasks[task] = site
+    except Exception:
+        faults.report("origin")
+    return task
+
+
+def _hand_to_thread(wrapped: Original, pool: object, args: Args, kwargs: Kwargs) -> object:
+    try:
+        # Python 3.14's pool of interpreters pickles its jobs.
+        interpreters = sys.modules.get("concurrent.futures.interpreter")
+        pickles = interpreters is not None and isinstance(pool, interpreters.InterpreterPoolExecutor)
+        if args and _may_generate() and not pickles:
+            lent = callsite.find(), origins.for_another_thread(), captures.current.get()
+            if any(lent):
+                args = (_Job(args[0], *lent), *args[1:])
+    except Exception:
+        faults.report("origin")
+    return wrapped(*args, **kwargs)
+
+
+class _Job:
+    __slots__ = ("__wrapped__", "_captures", "_feature", "_site")
+
+    def __init__(
+        self,
+        function: Callable[..., object],
+        site: callsite.CallSite | None,
+        feature: origins.Feature | None,
+        lists: tuple[list[Ending], ...],
+    ) -> None:
+        self.__wrapped__, self._site, self._feature, self._captures = function, site, feature, lists
+
+    def __getattr__(self, name: str) -> object:
+        """Tracers name a job after its function."""
+        return getattr(self.__wrapped__, name)
+
+    def __call__(self, /, *args: object, **kwargs: object) -> object:
+        feature, lists = origins.current.set(self._feature), captures.current.set(self._captures)
+        try:
+            return callsite.run_from(self._site, partial(self.__wrapped__, *args, **kwargs))
+        finally:
+            captures.current.reset(lists)
+            origins.current.reset(feature)
+
+
+_IN_TASKS = "the call site inside a framework's tasks"
+_IN_THREADS = "the call site inside a pool's threads"
+INTEGRATIONS = (
+    Integration(
+        "asyncio tasks",
+        "asyncio",
+        (
+            Patch("asyncio.base_events", "BaseEventLoop.create_task", _create_task, _IN_TASKS),
+            Patch("uvloop", "Loop.create_task", _create_task, optional=True),
+        ),
+    ),
+    Integration(
+        "thread pools",
+        "concurrent.futures",
+        (
+            Patch("concurrent.futures.thread", "ThreadPoolExecutor.submit", _hand_to_thread, _IN_THREADS),
+            Patch("anyio.to_thread", "run_sync", _hand_to_thread, optional=True),
+        ),
+    ),
+)
