@@ -93,7 +93,7 @@ def test_providers_of_the_application_get_the_last_spans(variables, receiver, en
 
 
 @pytest.mark.parametrize("first", [True, False], ids=["before whystop", "after whystop"])
-def test_the_handler_of_the_application_stays_and_finds_nothing_to_chain_to(variables, receiver, first):
+def test_the_handler_of_the_application_stays_and_decides_even_if_it_chains(variables, receiver, first):
     handler = """
         import signal, sys
 
@@ -102,13 +102,10 @@ def test_the_handler_of_the_application_stays_and_finds_nothing_to_chain_to(vari
                 previous(number, frame)
             sys.exit(5)
 
-        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
-        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
         previous = signal.signal(signal.SIGTERM, leave)
-        assert previous is signal.SIG_DFL
     """
-    parts = (handler, START) if first else (START, handler)
-    with started_source(*parts, HOLDS, SLEEPS, **variables) as process:
+    parts = (handler, START, HOLDS) if first else (START, HOLDS, handler)
+    with started_source(*parts, SLEEPS, **variables) as process:
         process.expect("ready")
         assert process.finish(signal.SIGTERM) == 5
     assert receiver.counts(SOURCE) == {"shutdown": 1}
@@ -124,16 +121,43 @@ def test_an_ignored_signal_stays_ignored():
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
-def test_a_handler_that_was_set_from_c_stays(name):
-    done = run_python(f"""
-        import faulthandler, signal
-        faulthandler.register(signal.{name})
-        import whystop.auto
-        signal.raise_signal(signal.{name})
+def test_a_handler_that_was_set_from_c_stays(variables, name):
+    register = f"import faulthandler, signal; faulthandler.register(signal.{name})"
+    twice = f"for act in (int, __import__('whystop').uninstrument): act(); signal.raise_signal(signal.{name})"
+    with started_source(register, START, HOLDS, twice, **variables) as process:
+        assert process.finish() == 0
+    assert process.log.count("most recent call first") == 2
+
+
+@pytest.mark.parametrize("exports", [True, False])
+def test_the_handler_is_plain_to_see_and_only_there_with_something_to_flush(variables, exports):
+    program = f"""
+        import _signal, whystop
+        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+        {HOLDS}
+        assert type(_signal.signal) is type(_signal.getsignal) is type(len)
+        assert type(signal.signal) is type(signal.getsignal) is type(lambda: 0)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        print(getattr(signal.getsignal(signal.SIGTERM), "__name__", "default"))
         whystop.uninstrument()
-        signal.raise_signal(signal.{name})
-    """)
-    assert done.stderr.count("most recent call first") == 2
+        assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+    """
+    if not exports:
+        del variables["OTEL_EXPORTER_OTLP_ENDPOINT"]
+    with started_source(START, program, **variables) as process:
+        process.expect("flush_and_terminate" if exports else "default")
+        assert process.finish() == 0, process.log
+
+
+def test_sigterm_where_only_another_thread_generates(variables, receiver):
+    program = """
+        from concurrent.futures import ThreadPoolExecutor
+        stream = ThreadPoolExecutor().submit(chat.create, **ASK).result()
+    """
+    with started_source(START, program, SLEEPS, **variables) as process:
+        process.expect("ready")
+        assert process.finish(signal.SIGTERM) == -signal.SIGTERM
+    assert receiver.counts(SOURCE) == {"shutdown": 1}
 
 
 def test_sigterm_kills_a_child_that_never_generated_even_inside_c(variables, receiver):

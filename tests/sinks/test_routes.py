@@ -243,3 +243,97 @@ def test_forks_while_grpc_is_exporting(receiver):
     log = run(START, program, OTEL_METRIC_EXPORT_INTERVAL=2, **receiver.variables("grpc"))
     assert "skipping fork() handlers" not in log
     assert receiver.counts() == {"max_tokens": 26}
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "HTTP/Protobuf"])
+def test_flush_before_a_freeze(receiver, protocol):
+    program = """
+        import os, signal
+        generate()
+        assert whystop.flush(timeout=60)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """
+    variables = {**receiver.variables(protocol.lower()), "OTEL_EXPORTER_OTLP_PROTOCOL": protocol}
+    with started_source(START, program, **variables) as process:
+        assert process.finish() == -signal.SIGKILL, process.log
+    assert (receiver.counts(), len(receiver.spans()), len(receiver.logs())) == ({"max_tokens": 1}, 1, 1)
+
+
+def test_flush_says_when_its_time_ran_out(receiver):
+    receiver.trouble = "hanging"
+    program = "generate(); print(whystop.flush(timeout=0.1)); input()"
+    with started_source(START, program, **receiver.variables()) as process:
+        process.expect("False")
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
+def test_an_endpoint_that_refuses_connections_is_not_waited_for(protocol):
+    program = "generate(); assert not whystop.flush(timeout=600)"
+    variables = {
+        "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{free_port()}",
+        "OTEL_EXPORTER_OTLP_PROTOCOL": protocol,
+        "OTEL_EXPORTER_OTLP_TIMEOUT": 600,
+    }
+    assert run(START, program, **variables).count("as its endpoint refuses connections") == 1
+
+
+def test_a_process_at_the_caps_is_counted_over_grpc(receiver):
+    program = """
+        long = "模" * 190
+        for n in range(2000):
+            model, host = f"{n % 100}{long}", f"{n // 100}{long}"
+            request = Request("chat", "openai", model, host, limit=n, stops=(long,))
+            with whystop.workload(f"{n // 20}{long}"):
+                calls.begin(request, Cut(), Layer.CLIENT).settle()
+        assert whystop.flush(timeout=100)
+    """
+    run(START, program, OTEL_TRACES_EXPORTER="none", **receiver.variables("grpc"))
+    assert receiver.counts() == {"max_tokens": 2000}
+    assert sum(request.ByteSize() for request in receiver.requests["metrics"]) > 2 * 4 * 2**20
+
+
+def test_the_console_exporters_need_no_endpoint_and_an_unknown_one_is_named():
+    variables = {f"OTEL_{name}_EXPORTER": "Console" for name in ("TRACES", "METRICS")}
+    with started_source(START, "generate()", OTEL_LOGS_EXPORTER="console,zipkin", **variables) as process:
+        printed = process.stdout.read()
+        assert process.finish() == 0
+    assert all(each in printed for each in ('"name": "chat m"', '"whystop.generations"', '"WARN"'))
+    assert process.log.count("'zipkin' in OTEL_LOGS_EXPORTER") == 1
+
+
+def test_no_thread_starts_in_a_fork_hook_and_the_child_sets_itself_up(receiver):
+    program = """
+        import os, threading
+        generate()
+        started, start = [], threading.Thread.start
+        threading.Thread.start = lambda thread: started.append(os.getpid()) or start(thread)
+        if os.fork() == 0:
+            early = started.count(os.getpid())
+            generate()
+            os._exit(early)
+        assert os.wait()[1] == 0
+    """
+    run(START, program, **receiver.variables())
+    assert receiver.counts() == {"max_tokens": 2}
+
+
+def test_a_fork_in_the_middle_of_a_collection_does_not_hang_the_child(receiver):
+    program = """
+        import os, threading
+        metrics.set_meter_provider(meters)
+        generate()
+        (storage,) = meters._measurement_consumer._reader_storages.values()
+        lock = storage._lock
+        holder = threading.Thread(target=lock.acquire)
+        holder.start()
+        holder.join()
+        if os.fork() == 0:
+            generate()
+            whystop.uninstrument()
+            os._exit(storage._lock is not lock)
+        status = os.wait()[1]
+        whystop.uninstrument()
+        os._exit(status != 0)
+    """
+    run(START, SDK, program, **receiver.variables())
+    assert receiver.counts() == {"max_tokens": 1}

@@ -13,7 +13,7 @@ def environment(**variables):
     return {**kept, **{name: str(value) for name, value in variables.items()}}
 
 
-def run(*command, status=0, stdin=None, cwd=None, **variables):
+def run(*command, status=0, stdin=None, cwd=None, faults_allowed=False, **variables):
     done = subprocess.run(
         [str(part) for part in command],
         env=environment(**variables),
@@ -23,7 +23,7 @@ def run(*command, status=0, stdin=None, cwd=None, **variables):
         encoding="utf-8",
         timeout=500,
     )
-    assert "whystop: internal error" not in done.stderr, done.stderr
+    assert faults_allowed or "whystop: internal error" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
 

@@ -129,7 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
         if all(self._take(step) for step in script.steps):
             self.wfile.write(b"0\r\n\r\n")
 
-    do_GET = do_POST
+    do_GET = do_PUT = do_POST
 
     def _take(self, step):
         if step is DROP:

@@ -175,9 +175,9 @@ def _is_recording(frame: FrameType | None) -> bool:
 
 
 def _can_wait() -> bool:
-    """Not where the signal has come to the idle loop of gevent or eventlet, in which sleeping is an error."""
+    """Not where the signal has come to the idle loop of gevent or eventlet, in which waiting is an error."""
     try:
-        time.sleep(0)
+        threading.Event().wait(_RETRY_SECONDS)
     except Exception:
         return False
     return True

@@ -1,0 +1,124 @@
+"""Each private name of another library that whystop touches is taken away, one at a time."""
+
+import ast
+import gzip
+import itertools
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+import whystop
+from tests.support.programs import run
+from tests.support.scripted import HANG, Script, chunk, completion, sse, whole
+from tests.support.services import ROOT
+
+SOURCE = Path(whystop.__file__).parent
+# Documented for all their underscore, or no names at all.
+PUBLIC = {
+    "_asdict",
+    "_details",
+    "_exit",
+    "_fields",
+    "_getframe",
+    "_make",
+    "_replace",
+    "_self_parent",
+    "_value_",
+}
+LIVE = ("context", "guards", "integrations", "runtime", "sinks")
+
+
+def private_names(file):
+    own, used = set(), set()
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Attribute):
+            is_own = isinstance(node.value, ast.Name) and node.value.id == "self"
+            (own if is_own else used).add(node.attr)
+        elif isinstance(node, ast.FunctionDef):
+            own.add(node.name)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"[\w.]+", str(node.value)):
+            used.update(str(node.value).split("."))
+    return sorted(name for name in used - own - PUBLIC if re.match("_([a-z]|SUPPRESS)", name))
+
+
+TARGETS = [
+    f"{file.relative_to(SOURCE)}:{name}"
+    for part in LIVE
+    for file in sorted((SOURCE / part).rglob("*.py"))
+    for name in private_names(file)
+]
+
+
+def reply_for(request, attempts=itertools.count()):  # noqa: B008
+    model = json.loads(request.body)["model"]
+    cut = sse(chunk("It was"), chunk(" a", "length"))
+    if model == "retried" and next(attempts) % 2 == 0:
+        return whole({}, 500, headers={"retry-after-ms": "1"})
+    if model == "zipped":
+        return Script(
+            [gzip.compress(b"".join(cut.steps))], 200, cut.content_type, {"content-encoding": "gzip"}
+        )
+    streams = {"stream": cut, "stalled": sse(chunk("It was"), HANG)}
+    return streams.get(model) or whole(completion("It was a", "length", 3))
+
+
+def runs(scenario, server, targets):
+    done = run(
+        sys.executable,
+        "-m",
+        "tests.integrations.renamed",
+        scenario,
+        server.url,
+        *targets,
+        cwd=ROOT,
+        faults_allowed=True,
+    )
+    intact, *others = map(json.loads, done.stdout.splitlines())
+    assert (intact.get("raised"), intact.get("faults"), intact.get("states")) == (None, 0, ["patched"])
+    return intact, dict(zip(targets, others, strict=True))
+
+
+def assert_fails_safe(target, seen, intact):
+    assert seen.get("results") == intact["results"], (target, seen)
+    if "unsupported" in seen["states"]:
+        assert seen["causes"] == [], target
+        return
+    assert seen["counted"] == intact["counted"], (target, seen)
+    for cause, true in zip(seen["causes"], intact["causes"], strict=True):
+        assert cause == true or (cause == "unknown" and seen["faults"]), (target, seen)
+    for source, true in zip(seen["sources"], intact["sources"], strict=True):
+        assert source == true or (true and source == "task_cancelled"), (target, seen)
+    if any(seen[key] != intact[key] for key in ("causes", "sources", "retries", "faults")):
+        assert "degraded" in seen["states"], (target, seen)
+
+
+@pytest.mark.slow
+def test_of_the_clients_asyncio_anyio_and_the_sdk(server):
+    server.default = reply_for
+    intact, renamed = runs(
+        "clients", server, [target for target in TARGETS if "/transformers/" not in target]
+    )
+    assert intact["causes"] == ["max_tokens"] * 6 + ["cancelled"] * 5
+    assert intact["sources"][6:] == ["deadline", "deadline", "sibling_failed", "deadline", "sibling_failed"]
+    for target, seen in renamed.items():
+        assert_fails_safe(target, seen, intact)
+    without_iterator = renamed["integrations/clients/stainless.py:_iterator"]
+    assert (without_iterator["causes"], without_iterator["states"]) == (
+        intact["causes"],
+        ["degraded", "patched"],
+    )
+    assert "unsupported" in renamed["integrations/clients/stainless.py:_base_client"]["states"]
+
+
+@pytest.mark.slow
+def test_of_transformers(server):
+    intact, renamed = runs(
+        "transformers", server, [target for target in TARGETS if "/transformers/" in target]
+    )
+    assert intact["causes"] == ["max_tokens"] * 4
+    for target, seen in renamed.items():
+        assert_fails_safe(target, seen, intact)
+    assert "degraded" in renamed["integrations/transformers/generate.py:_sample"]["states"]

@@ -1,0 +1,109 @@
+"""gevent and eventlet, patching before and after whystop has loaded: calls equal endings."""
+
+import http.client
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.cancelling import SOURCE, drips
+from tests.support.services import serving, started_source
+
+PATCH = {
+    "gevent": "import gevent as green, gevent.monkey; green.monkey.patch_all(); wait = green.Greenlet.get",
+    "eventlet": "import eventlet as green; green.monkey_patch(); wait = lambda each: each.wait()",
+}
+LOAD = "import whystop.auto"
+CLIENT = """
+    import gc, os, subprocess, time, openai, whystop
+    ASK = {"model": "m", "messages": []}
+    chat = openai.OpenAI(api_key="key").chat.completions
+"""
+# Where whystop has loaded first, its thread is a real one, and its locks are from before the patch.
+ORDERS = {"patch first": ("{}", LOAD), "whystop first": (LOAD, "{}")}
+
+
+@pytest.fixture
+def variables(server, receiver):
+    server.default = drips
+    return {"OPENAI_BASE_URL": server.url, "PYTHONWARNINGS": "ignore", **receiver.variables()}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("library", PATCH)
+def test_calls_equal_endings_up_to_a_sigterm(variables, receiver, library, order):
+    program = """
+        def call(n):
+            return chat.create(**ASK) if n % 2 else next(chat.create(**ASK, stream=True))
+
+        for each in [green.spawn(call, n) for n in range(20)]:
+            wait(each)
+        gc.collect()
+        while whystop.runtime.calls.unsettled:
+            time.sleep(0.05)
+        held = chat.create(**ASK, stream=True)
+        print("ready")
+        time.sleep(600)
+    """
+    start = [part.format(PATCH[library]) for part in ORDERS[order]]
+    with started_source(*start, CLIENT, program, **variables) as process:
+        process.expect("ready")
+        assert process.finish(signal.SIGTERM) == -signal.SIGTERM
+    assert receiver.counts(SOURCE) == {None: 10, "abandoned": 10, "shutdown": 1}, process.log
+    assert len(receiver.spans()) == 21
+
+
+@pytest.mark.parametrize("library", PATCH)
+def test_patching_after_the_first_generation(variables, receiver, library):
+    again = 'openai.OpenAI(api_key="key").chat.completions.create(**ASK); time.sleep(0.6)'
+    variables["OTEL_METRIC_EXPORT_INTERVAL"] = 100
+    with started_source(LOAD, CLIENT, again, PATCH[library], again, again, **variables) as process:
+        assert process.finish() == 0, process.log
+    assert (receiver.counts(), len(receiver.spans())) == ({"end_of_turn": 3}, 3)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_subprocess_does_not_repeat_the_applications_work(variables, receiver, order):
+    program = """
+        def work(n):
+            chat.create(**ASK)
+            write = green.spawn(os.write, 1, b"written\\n")
+            subprocess.run(["true"], check=True)
+            wait(write)
+
+        work(0)
+        for each in [green.spawn(work, n) for n in range(4)]:
+            wait(each)
+    """
+    start = [part.format(PATCH["gevent"]) for part in ORDERS[order]]
+    with started_source(*start, CLIENT, program, **variables) as process:
+        assert process.finish() == 0, process.log
+        assert process.stdout.read() == "written\n" * 5
+    assert receiver.counts() == {"end_of_turn": 5}
+
+
+def test_gunicorn_with_gevent_workers(variables, receiver):
+    def get(path):
+        connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=120)
+        connection.request("GET", path)
+        with connection.getresponse() as response:
+            assert (response.status, bool(response.read())) == (200, True)
+        connection.close()
+
+    gunicorn = (
+        "-m",
+        "gunicorn",
+        "--bind",
+        "fd://{fd}",
+        "--no-control-socket",
+        "-k",
+        "gevent",
+        "--timeout",
+        120,
+    )
+    application = "tests.processes.service:flask_application()"
+    with serving(*gunicorn, application, WHYSTOP_ENABLED=1, **variables) as service:
+        with ThreadPoolExecutor(20) as callers:
+            list(callers.map(get, ["/", "/enough"] * 10))
+        assert service.finish(signal.SIGTERM) == 0
+    assert receiver.counts(SOURCE) == {None: 10, "consumer_closed": 10}
