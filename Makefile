@@ -7,10 +7,21 @@ BIN := .venv/bin
 # uv installs no bytecode, so with this set every process would compile torch afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-browser test-matrix bench soak lint format
+.PHONY: demo demo-transformers test test-quick test-browser test-matrix bench soak lint format
 
 demo: .venv/.demo
 	@$(BIN)/whystop run -- $(BIN)/python examples/demo.py
+
+demo-transformers: .venv/.demo-transformers
+	@$(BIN)/whystop run -- $(BIN)/python examples/transformers_demo.py
+
+# No model, and hardly a process.
+QUICK := formats scan diagnosis offline context report test_docs.py test_layers.py test_seams.py \
+	sinks/test_logs.py sinks/test_metrics.py sinks/test_series.py sinks/test_spans.py \
+	integrations/test_patcher.py integrations/clients/test_paths.py
+
+test-quick: .venv/.dev
+	$(BIN)/pytest -q --numprocesses=2 $(addprefix tests/,$(QUICK)) $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -q $(ARGS)
@@ -47,6 +58,6 @@ $(UV):
 $(BIN)/python: | $(UV)
 	$(UV) venv --python $(PYTHON) .venv
 
-.venv/.dev .venv/.demo: .venv/.%: pyproject.toml src/whystop.pth | $(BIN)/python
+.venv/.dev .venv/.demo .venv/.demo-transformers: .venv/.%: pyproject.toml src/whystop.pth | $(BIN)/python
 	$(UV) pip install --python $(BIN)/python --editable . --group $*
 	@touch $@

@@ -1,65 +1,41 @@
-"""Makes a real model end in four ways. Run it as `whystop run -- python examples/demo.py`."""
+"""An application that knows nothing of whystop. Run it as `whystop run -- python examples/demo.py`."""
 
 import sys
 
 import openai
-from local_server import MODEL, download_model, local_server
-
-import whystop
-
-CAPITAL = [{"role": "user", "content": "What is the capital of France?"}]
-COUNT = [{"role": "user", "content": "List the days of the week, separated by commas."}]
-STORY = [{"role": "user", "content": "Tell me a long story about a lighthouse."}]
+from small_model import MODEL
+from small_server import small_server
 
 
-def progress(step: str) -> None:
-    print(step, file=sys.stderr, flush=True)
+def asking(question: str) -> dict:
+    return {"model": MODEL, "messages": [{"role": "user", "content": question}]}
 
 
-def show(label: str, text: str | None) -> None:
-    print(f"  {label:<12}{text!r}", flush=True)
+def answer(client: openai.OpenAI) -> str | None:
+    reply = client.chat.completions.create(**asking("What is the capital of France?"), max_tokens=100)
+    return reply.choices[0].message.content
 
 
-def through_transformers() -> None:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    chat = transformers.pipeline("text-generation", MODEL, device="cpu", dtype="float32")
-
-    def ask(messages: list[dict[str, str]], **options: object) -> str:
-        replies = chat(messages, do_sample=False, tokenizer=chat.tokenizer, **options)
-        return replies[0]["generated_text"][-1]["content"]
-
-    print("Transformers")
-    with whystop.workload("transformers"):
-        show("natural end", ask(CAPITAL, max_new_tokens=100))
-        show("stop", ask(COUNT, max_new_tokens=100, stop_strings=["Thursday"]))
-        show("truncated", ask(STORY, max_new_tokens=12))
+def list_steps(client: openai.OpenAI) -> str | None:
+    question = asking("Give me a numbered list of three fruits.")
+    return client.chat.completions.create(**question, max_tokens=100, stop=["."]).choices[0].message.content
 
 
-@whystop.workload("openai")
-def through_openai(url: str) -> None:
-    create = openai.OpenAI(base_url=url, api_key="unused").chat.completions.create
-    greedy = {"model": MODEL, "temperature": 0}
+def tell_story(client: openai.OpenAI) -> str | None:
+    reply = client.chat.completions.create(**asking("Tell me a story about a lighthouse."), max_tokens=12)
+    return reply.choices[0].message.content
 
-    print("The openai client")
-    show("natural end", create(messages=CAPITAL, max_tokens=100, **greedy).choices[0].message.content)
-    show("stop", create(messages=COUNT, max_tokens=100, stop="Thursday", **greedy).choices[0].message.content)
-    show("truncated", create(messages=STORY, max_tokens=12, **greedy).choices[0].message.content)
+
+def preview(client: openai.OpenAI) -> str:
     text = ""
-    with create(messages=STORY, max_tokens=100, stream=True, **greedy) as stream:
-        for chunk in stream:
-            text += chunk.choices[0].delta.content or ""
-            if len(text) > 30:
-                break
-    show("cancelled", text)
+    with client.chat.completions.create(**asking("Describe the sea."), max_tokens=100, stream=True) as stream:
+        while len(text) < 30:
+            text += next(stream).choices[0].delta.content or ""
+    return text
 
 
 if __name__ == "__main__":
-    progress(f"Fetching {MODEL} (270 MB, once)")
-    download_model()
-    progress("Loading the model")
-    through_transformers()
-    progress("Starting `transformers serve` on loopback")
-    with local_server() as base_url:
-        through_openai(base_url)
+    print(f"Loading {MODEL} (a download of 270 MB, once)", file=sys.stderr, flush=True)
+    with small_server() as url, openai.OpenAI(base_url=url, api_key="unused") as client:
+        for feature in (answer, list_steps, tell_story, preview):
+            print(f"{feature.__name__:<12}{feature(client)!r}", flush=True)

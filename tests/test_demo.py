@@ -1,4 +1,4 @@
-"""What `make demo` runs: a real model, through Transformers and through a real server."""
+"""What `make demo` and `make demo-transformers` run: a real model, directly and behind a server."""
 
 import json
 import sys
@@ -6,21 +6,34 @@ from pathlib import Path
 
 from tests.support.programs import run_whystop
 
-DEMO = Path(__file__).parents[1] / "examples" / "demo.py"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def test_the_demo_shows_each_kind_of_ending(tmp_path):
-    done = run_whystop("run", "--out", tmp_path / "spans.jsonl", "--", sys.executable, DEMO)
+def demo(name, folder):
+    done = run_whystop("run", "--out", folder / "spans.jsonl", "--", sys.executable, EXAMPLES / name)
     endings = []
-    for line in (tmp_path / "spans.jsonl").read_text().splitlines():
+    for line in (folder / "spans.jsonl").read_text().splitlines():
         (span,) = json.loads(line)["resourceSpans"][0]["scopeSpans"][0]["spans"]
         values = {pair["key"]: pair["value"].get("stringValue") for pair in span["attributes"]}
         detail = values.get("whystop.stop.sequence") or values.get("whystop.cancellation.source")
         endings.append((values["whystop.workload"], values["whystop.cause"], detail))
+    assert "Paris" in done.stdout
+    assert f"{name}:" in done.stderr
+    return endings
+
+
+def test_the_first_demo(tmp_path):
+    assert [ending[1:] for ending in demo("demo.py", tmp_path)] == [
+        ("end_of_turn", None),
+        ("stop_sequence", "."),
+        ("max_tokens", None),
+        ("cancelled", "consumer_closed"),
+    ]
+
+
+def test_the_transformers_demo(tmp_path):
     each_way = [("end_of_turn", None), ("stop_sequence", "Thursday"), ("max_tokens", None)]
-    assert endings == [
+    assert demo("transformers_demo.py", tmp_path) == [
         *[(workload, *ending) for workload in ("transformers", "openai") for ending in each_way],
         ("openai", "cancelled", "consumer_closed"),
     ]
-    assert "Paris" in done.stdout
-    assert "demo.py:" in done.stderr
