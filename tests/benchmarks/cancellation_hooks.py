@@ -16,7 +16,7 @@ import whystop
 
 ROUNDS = 41
 MOST_ADDED_MICROSECONDS = 2.0
-MOST_ADDED_SHARE = 0.20  # of a request that does nothing, with no web server in front of it
+MOST_ADDED_SHARE = 0.10  # of a request that does nothing, with no web server in front of it
 FIRES = "timeout that fires"
 
 api = fastapi.FastAPI()

@@ -54,7 +54,10 @@ def show_cpu(results):
         cells = []
         for case, mode in columns:
             ours, theirs = (results[name][who][mode][case] for who in ("whystop", other))
-            most = {("bare SDK", False): 1.4, ("official", True): 0.1}.get((other, case == "chunk"), 1)
+            of_any_rival = 0.6 if case == "chunk" else 0.9
+            most = {("bare SDK", False): 1.4, ("official", True): 0.1}.get(
+                (other, case == "chunk"), of_any_rival
+            )
             if (other, case) == ("bare SDK", "chunk"):
                 cells.append(f"{ours:.3g} / -")
             else:
@@ -65,8 +68,13 @@ def show_cpu(results):
 
 
 def show_apart(micros):
-    rows = [(stream, f"{added:.2g}") for stream, added in micros.items()]
-    show("Added CPU in µs a chunk, with no target", ("Stream", "whystop"), rows)
+    targets = {"A raw chunk": ("A parsed chunk", 3), "An unsampled call": ("A sampled call", 0.5)}
+    rows = []
+    for name, added in micros.items():
+        against, most = targets.get(name, (None, None))
+        ratio = f"{judged(name, added / micros[against], most)} of {against.lower()}" if against else ""
+        rows.append((name, f"{added:.3g}", ratio))
+    show("Added CPU in µs, against whystop itself", ("Measure", "µs", "Ratio"), rows)
 
 
 def show_growth(result):
@@ -115,12 +123,15 @@ def show_startup(pythons):
 
 
 def show_endings(pythons):
-    shown = {"whystop": measure(pythons["official"], "endings", "whystop")}
-    shown.update({name: measure(python, "endings", name) for name, python in pythons.items()})
-    rows = [(kind, *("yes" if seen[kind] else "" for seen in shown.values())) for kind in shown["whystop"]]
-    rows.append(("Total", *(sum(seen.values()) for seen in shown.values())))
-    missed.extend(f"whystop does not show: {kind}" for kind, seen in shown["whystop"].items() if not seen)
-    show("True cause visible", ("Kind of ending", *shown), rows)
+    scores = {name: measure(pythons["official"], "endings", name) for name in ("whystop", "mutant")}
+    scores.update({name: measure(python, "endings", name) for name, python in pythons.items()})
+    for group, ours in scores["whystop"].items():
+        rows = [(name, *("yes" if each[group][name] else "" for each in scores.values())) for name in ours]
+        rows.append((f"Total, of {len(ours)}", *(sum(each[group].values()) for each in scores.values())))
+        show("The true cause and source", (group, *scores), rows)
+        missed.extend(f"whystop is wrong on: {name}" for name, right in ours.items() if not right)
+        if ours and sum(scores["mutant"][group].values()) >= sum(ours.values()):
+            missed.append(f"{group}: broken verdicts score as well as sound ones")
 
 
 def main(parts):

@@ -1,4 +1,4 @@
-"""Added µs a chunk for what no rival does: counting with tiktoken, and reading raw bytes."""
+"""Added µs for what is held against whystop itself: raw bytes, tiktoken, and calls that are not sampled."""
 
 import itertools
 import json
@@ -8,10 +8,12 @@ import time
 from pathlib import Path
 
 import openai
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ParentBased
 
 import whystop
 from tests.benchmarks.cost import sdk, stubs
-from tests.benchmarks.cost.cpu import CHUNKS, ROUNDS, STREAM
+from tests.benchmarks.cost.cpu import CASES, CHUNKS, ROUNDS, STREAM
 from tests.support import gpt2_encoding
 from tests.support.scripted import chunk, sse
 from whystop.runtime import background, encodings
@@ -51,18 +53,45 @@ def raw_bytes():
     return added_micros(measure)
 
 
-def with_tiktoken():
-    client, streams = stubs.Stubbed(), {chunks: stubs.stream_of(chunks)[:-1] for chunks in (1, 1 + CHUNKS)}
+def parsed(client, model):
+    streams = {chunks: stubs.stream_of(chunks)[:-1] for chunks in (1, 1 + CHUNKS)}
+    return added_micros(
+        lambda chunks: client.seconds_a_call("sync", streams[chunks], {**STREAM, "model": model}, 2)
+    )
+
+
+def with_tiktoken(client):
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TIKTOKEN_CACHE_DIR"] = folder
         gpt2_encoding.put_on_disk(Path(folder))
         encodings.counter("gpt2").load_soon()
         assert background.wait(60)
     assert encodings.counter("gpt2")("Hello there") == 2
-    options = {**STREAM, "model": "gpt2"}
-    return added_micros(lambda chunks: client.seconds_a_call("sync", streams[chunks], options, 2))
+    return parsed(client, "gpt2")
+
+
+def by_sampling(client):
+    """A short reply, with the same metrics either way."""
+    providers = {
+        "A sampled call": TracerProvider(),
+        "An unsampled call": TracerProvider(ParentBased(ALWAYS_OFF)),
+    }
+    best = {}
+    for _ in range(ROUNDS):
+        for name in (None, *providers):
+            whystop.uninstrument()
+            if name is not None:
+                whystop.instrument(tracer_provider=providers[name])
+            best[name] = min(
+                best.get(name, 1e9), *(client.seconds_a_call("sync", *CASES["short"]) for _ in "ab")
+            )
+    whystop.uninstrument()
+    return {name: (best[name] - best[None]) * 1e6 for name in providers}
 
 
 if __name__ == "__main__":
     sdk.set_up()
-    print(json.dumps({"Read as raw bytes": raw_bytes(), "Counted with tiktoken": with_tiktoken()}))
+    micros = {"A raw chunk": raw_bytes()}  # before the client is stubbed
+    stubbed = stubs.Stubbed()
+    micros |= {"A parsed chunk": parsed(stubbed, "a-model"), "A chunk, with tiktoken": with_tiktoken(stubbed)}
+    print(json.dumps(micros | by_sampling(stubbed)))

@@ -1,41 +1,39 @@
-"""Which of 24 kinds of ending an instrumentation shows, through the real client over loopback.
+"""Whether an instrumentation gives each ending its true cause and source, with the real client and sockets.
 
-The rule: a kind is shown if the call's spans hold an attribute, event or status whose value matches its
-pattern, and which a call with the same request and a natural end does not have. A value may be a whole JSON
-document, so an instrumentation that exports the reply itself gets credit for whatever the reply says.
+Kinds of ending, API paths and cases from the field are scored apart. `verdicts.py` has how spans are read.
 """
 
 import asyncio
 import contextlib
 import gc
+import inspect
 import json
 import logging
-import re
 import sys
 import time
+from functools import partial
 
 import openai
 import pydantic
 
 from tests.benchmarks.cost import sdk
 from tests.benchmarks.cost.rivals import TURN_ON
-from tests.support.scripted import HANG, RESET, ScriptedServer, chunk, completion, sse, usage, whole
+from tests.benchmarks.cost.verdicts import verdict_of
+from tests.support.recordings import FOLDER
+from tests.support.scripted import HANG, RESET, Script, ScriptedServer, chunk, completion, sse, whole
 
 ASK = {"model": "a-model", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 16, "stop": ["FIN"]}
 RESPOND = {"model": "a-model", "input": "Hi", "max_output_tokens": 16}
-CUT = r"\blength\b|^max_tokens$|LengthFinishReason"
-LEFT = r"abandon|closed|cancel|abort|GeneratorExit|incomplete|unfinished"
-BROKEN = r"stream_cut|incomplete|unfinished|Error"
+CUT = ("max_tokens", None)
+FIELD_CASES = FOLDER.with_name("cases") / "endings.jsonl"
 
 
 class Answer(pydantic.BaseModel):
     city: str
 
 
-def cut(text="It was a", **message):
-    body = completion(text, "length", 16)
-    body["choices"][0]["message"].update(message)
-    return body
+def cut(text="It was a"):
+    return completion(text, "length", 16)
 
 
 def response(status):
@@ -112,103 +110,141 @@ def interrupted(by_timeout):
 
 
 FIRST = {**chunk(), "choices": [{"index": 0, "delta": {"role": "assistant", "content": "It was"}}]}
-NATURAL = whole(completion(stop_reason=None))
-NATURAL_STREAM = sse(FIRST, chunk(" a day.", "stop"))
 CUT_STREAM = sse(FIRST, chunk(" a", "length"))
 STALLED = sse(FIRST, HANG)
-TOOL = [{"id": "c", "type": "function", "function": {"name": "f", "arguments": '{"city": "Par'}}]
-THOUGHT = {**usage(16), "completion_tokens_details": {"reasoning_tokens": 16}}
-MIXED = [
-    {**completion(reason=r)["choices"][0], "index": i}
-    for i, r in enumerate(("stop", "length", "content_filter"))
-]
 
-# name: (what the application does, the reply, the control's reply, patterns that must all match)
+# name: (what the application does, the reply, the true cause and source)
 KINDS = {
-    "natural end": (create, NATURAL, whole(cut()), [r"\bstop\b|end_of_turn"]),
-    "named stop": (create, whole(completion(stop_reason="FIN")), NATURAL, [r"FIN|^stop_sequence$"]),
-    "length": (create, whole(cut()), NATURAL, [CUT]),
-    "length in tool JSON": (create, whole(cut(None, tool_calls=TOOL)), NATURAL, [CUT]),
-    "all tokens on reasoning": (create, whole({**cut(""), "usage": THOUGHT}), NATURAL, [CUT]),
-    "content filter": (create, whole(completion(reason="content_filter")), NATURAL, ["content_filter"]),
-    "three mixed choices": (
-        lambda client: client.chat.completions.create(**ASK, n=3),
-        whole({**completion(tokens=22), "choices": MIXED}),
-        NATURAL,
-        [r"\blength\b|max_tokens", "content_filter"],
+    "natural end": (create, whole(completion(stop_reason=None)), ("end_of_turn", None)),
+    "named stop": (create, whole(completion(stop_reason="FIN")), ("stop_sequence", None)),
+    "cut at the limit": (create, whole(cut()), CUT),
+    "cut at the limit, and called complete": (create, whole(completion("It was a", "stop", 16)), CUT),
+    "cut short of the limit": (create, whole(completion("It was a", "length", 4)), ("server_limit", None)),
+    "content filter": (create, whole(completion(reason="content_filter")), ("content_filter", None)),
+    "prompt too long": (
+        create,
+        whole({"error": {"code": "context_length_exceeded", "message": "Too long."}}, 400),
+        ("prompt_too_long", None),
     ),
-    "stream read in full": (read_all, CUT_STREAM, NATURAL_STREAM, [CUT]),
-    "stream left by break": (leave, STALLED, None, [LEFT]),
-    "stream closed": (close, STALLED, None, [LEFT]),
-    "stream never read": (stream, STALLED, None, [LEFT]),
-    "task cancelled": (interrupted(False), STALLED, None, [r"(?i)cancel"]),
-    "asyncio timeout": (interrupted(True), STALLED, None, [r"TimeoutError|deadline"]),
-    "read timeout": (read_all, STALLED, None, [r"Timeout|client_timeout"]),
-    "clean early end": (read_all, sse(FIRST, done=False), None, [BROKEN]),
-    "connection reset": (read_all, sse(FIRST, 0.2, RESET), None, [BROKEN]),
-    "error event": (read_all, sse(FIRST, {"error": {"message": "busy"}}), None, [r"Error|^error$"]),
-    "Responses incomplete": (
-        lambda client: client.responses.create(**RESPOND),
-        whole(response("incomplete")),
-        whole(response("completed")),
-        [rf"{CUT}|\bincomplete\b"],
-    ),
-    "Responses incomplete, streamed": (
+    "stream left by break": (leave, STALLED, ("cancelled", "abandoned")),
+    "stream closed": (close, STALLED, ("cancelled", "consumer_closed")),
+    "task cancelled": (interrupted(False), STALLED, ("cancelled", "task_cancelled")),
+    "asyncio timeout": (interrupted(True), STALLED, ("cancelled", "deadline")),
+    "read timeout": (read_all, STALLED, ("cancelled", "client_timeout")),
+    "clean early end": (read_all, sse(FIRST, done=False), ("stream_cut", None)),
+    "connection reset": (read_all, sse(FIRST, 0.2, RESET), ("stream_cut", None)),
+    "error event": (read_all, sse(FIRST, {"error": {"message": "busy"}}), ("error", None)),
+}
+# Each is one and the same ending, a cut at the limit.
+PATHS = {
+    "create": (create, whole(cut())),
+    "stream": (read_all, CUT_STREAM),
+    "Responses": (lambda client: client.responses.create(**RESPOND), whole(response("incomplete"))),
+    "Responses, streamed": (
         lambda client: list(client.responses.create(**RESPOND, stream=True)),
         response_stream("incomplete"),
-        response_stream("completed"),
-        [rf"{CUT}|\bincomplete\b"],
     ),
-    "parse() cut": (
+    "parse()": (
         lambda client: client.chat.completions.parse(**ASK, response_format=Answer),
         whole(cut('{"city": "Par')),
-        whole(completion('{"city": "Paris"}')),
-        [CUT],
     ),
-    "stream() helper": (helper, CUT_STREAM, NATURAL_STREAM, [CUT]),
+    "stream() helper": (helper, CUT_STREAM),
     "with_raw_response": (
         lambda client: client.chat.completions.with_raw_response.create(**ASK).parse(),
         whole(cut()),
-        NATURAL,
-        [CUT],
     ),
-    "with_streaming_response": (streaming_response, CUT_STREAM, NATURAL_STREAM, [CUT]),
+    "with_streaming_response": (streaming_response, CUT_STREAM),
     "legacy completions": (
         lambda client: client.completions.create(model="a-model", prompt="Hi", max_tokens=16),
         legacy("length", 16),
-        legacy("stop", 3),
-        [CUT],
     ),
 }
+
+
+def field_cases():
+    """Those that the openai client can send, and that say what the cause, outcome or suspicion is."""
+    lines = FIELD_CASES.read_text(encoding="utf-8").splitlines() if FIELD_CASES.exists() else ()
+    for case in map(json.loads, lines):
+        expected = {
+            key: case["expect"][key] for key in ("cause", "outcome", "suspect") if key in case["expect"]
+        }
+        if expected and case["api"] != "messages":
+            steps = [case["body"].encode(), *([0.2, RESET] if case.get("then") else ())]
+            yield (
+                case["name"],
+                partial(send, case),
+                Script(steps, case["status"], case["content_type"]),
+                expected,
+            )
+
+
+def send(case, client):
+    create = {
+        "chat": client.chat.completions,
+        "completions": client.completions,
+        "responses": client.responses,
+    }[case["api"]].create
+    known = inspect.signature(create).parameters
+    extra = {name: value for name, value in case["request"].items() if name not in known}
+    result = create(
+        **{name: value for name, value in case["request"].items() if name in known}, extra_body=extra
+    )
+    return list(result) if case["request"].get("stream") else result
+
+
+def holds(verdict, expected):
+    said = verdict._asdict()
+    return all(
+        said[key] == value if key == "suspect" else said[key] in value for key, value in expected.items()
+    )
+
+
+def break_verdicts():
+    """The mutant: every span still has the server's word, and every suspect one a summary."""
+    from whystop.diagnosis import endings
+    from whystop.model.vocabulary import Cause
+
+    decide, swaps = endings.decide, {Cause.MAX_TOKENS: Cause.SERVER_LIMIT, Cause.STREAM_CUT: Cause.ERROR}
+
+    def decide_wrongly(*facts):
+        verdict = decide(*facts)
+        return verdict._replace(
+            cause=swaps.get(verdict.cause, verdict.cause), source=verdict.source and "server"
+        )
+
+    endings.decide = decide_wrongly
 
 
 def main(name):
     logging.disable(logging.CRITICAL)
     provider, processor, _ = sdk.set_up(keep_spans=True)
-    TURN_ON[name](provider, processor)
+    if name == "mutant":
+        break_verdicts()
+    TURN_ON[name.replace("mutant", "whystop")](provider, processor)
 
-    def facts(use, script):
+    def verdict(use, script):
         processor.spans.clear()
         server.will_send(script)
         with contextlib.suppress(Exception):
             use(client)
-        gc.collect()
-        time.sleep(0.1)
-        found = set()
-        for span in processor.spans:
-            found.add(("status", span.status.description or ""))
-            for holder in (span, *span.events):
-                found.update((key, str(value)) for key, value in (holder.attributes or {}).items())
-        return found
+        deadline = time.monotonic() + 1
+        while not processor.spans and time.monotonic() < deadline:
+            gc.collect()
+            time.sleep(0.1)
+        server.queued.clear()
+        return verdict_of(processor.spans)
 
-    shown = {}
     with ScriptedServer() as server, openai.OpenAI(base_url=server.url, api_key="k", max_retries=0) as client:
-        for kind, (use, script, control, patterns) in KINDS.items():
-            ordinary = facts(use, control) if control else facts(read_all, NATURAL_STREAM)
-            # A stack trace quotes source code, in which any word may stand.
-            telling = [value for key, value in facts(use, script) - ordinary if "stacktrace" not in key]
-            shown[kind] = all(any(re.search(pattern, value) for value in telling) for pattern in patterns)
-    print(json.dumps(shown))
+        scores = {
+            "Kinds of ending": {
+                kind: verdict(use, script)[:2] == true for kind, (use, script, true) in KINDS.items()
+            },
+            "API paths": {path: verdict(use, script)[:2] == CUT for path, (use, script) in PATHS.items()},
+            "Cases from the field": {
+                case: holds(verdict(use, script), expected) for case, use, script, expected in field_cases()
+            },
+        }
+    print(json.dumps(scores))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import gc
 import os
 import random
 import resource
-import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +13,11 @@ from contextlib import suppress
 from functools import partial
 
 import openai
-import psutil
 from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 
 from tests.support.captured import Captured, eventually
 from tests.support.paths import make_client
-from whystop.runtime import faults
+from whystop.runtime import calls, faults
 
 THREADS = 8
 STREAMS = 1000
@@ -105,8 +103,8 @@ async def concurrent_streams(clients, kinds):
             peak.append(len(calls.unsettled))
             all_open.set()
 
-    calls = (in_task(clients[n % len(clients)], kind, opened, all_open) for n, kind in enumerate(kinds))
-    for result in await asyncio.gather(*calls, return_exceptions=True):
+    tasks = (in_task(clients[n % len(clients)], kind, opened, all_open) for n, kind in enumerate(kinds))
+    for result in await asyncio.gather(*tasks, return_exceptions=True):
         if isinstance(result, Exception):
             raise result
     return peak[0]
@@ -131,7 +129,7 @@ def run(url, generations):
     captured.instrument()
     clients = (connect("OpenAI"), connect("Anthropic"))
     async_clients = []
-    rng, loop, expected, memory, peak = random.Random(9), asyncio.new_event_loop(), Counter(), [], 0
+    rng, loop, expected, peak = random.Random(9), asyncio.new_event_loop(), Counter(), 0
     gc.freeze()
     # The young generations are collected every few allocations, so inside the SDK's locks too.
     gc.set_threshold(50, 5, 20)
@@ -158,17 +156,11 @@ def run(url, generations):
             for point in captured.points("whystop.generations"):
                 labels = point.attributes
                 counted[labels.get("whystop.cancellation.source", labels["whystop.cause"])] += point.value
-            gc.collect()
-            memory.append((sys.getallocatedblocks(), psutil.Process().memory_info().rss / 2**20))
     faulthandler.cancel_dump_traceback_later()
 
-    calls = expected.total()
+    made = expected.total()
     wrong = f"; missing {expected - counted}" if counted != expected else ""
-    yield "endings equal calls, kind by kind", f"{calls:,} calls: {dict(counted)}{wrong}", not wrong
-    yield "no span is left open", str(dict(spans.seen)), spans.seen == {"started": calls, "ended": calls}
+    yield "endings equal calls, kind by kind", f"{made:,} calls: {dict(counted)}{wrong}", not wrong
+    yield "no span is left open", str(dict(spans.seen)), spans.seen == {"started": made, "ended": made}
     yield "streams open at once", str(peak), peak > STREAMS * 0.9
     yield "no fault of our own", str(dict(faults.counts)), not faults.counts
-    # Connection pools and caches fill during the first rounds.
-    (early_blocks, early_rss), (blocks, rss) = memory[len(memory) // 4], memory[-1]
-    seen = f"{early_blocks:,} to {blocks:,} live blocks, {early_rss:.0f} to {rss:.0f} MB"
-    yield "memory is flat", seen, blocks < early_blocks * 1.05

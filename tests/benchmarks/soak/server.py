@@ -11,9 +11,22 @@ from tests.support.apis import Api
 from tests.support.scripted import RESET, ScriptedServer, sse, whole
 
 APIS = {"/v1/chat/completions": Api.CHAT, "/v1/responses": Api.RESPONSES, "/v1/messages": Api.MESSAGES}
+NATIVE = {
+    "/v1/models/end:generateContent": {
+        "candidates": [{"content": {"parts": [{"text": "Hello."}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 9, "candidatesTokenCount": 2},
+    },
+    "/v1/model/end/converse": {
+        "output": {"message": {"role": "assistant", "content": [{"text": "Hello."}]}},
+        "stopReason": "end_turn",
+        "usage": {"inputTokens": 9, "outputTokens": 2},
+    },
+}
 
 
 def answer(request):
+    if request.path in NATIVE:
+        return whole(NATIVE[request.path])
     api, body = APIS[request.path], json.loads(request.body)
     opening = replies.events(api)[:2]
     match body["model"]:
