@@ -34,7 +34,7 @@ def test_installs_and_delivers(source, tmp_path, server):
     python = tmp_path / "env" / "bin" / "python"
     uv("venv", "--python", sys.executable, tmp_path / "env")
     uv("pip", "install", "--python", python, source(tmp_path))
-    assert "openai not installed" in " ".join(run(python.with_name("whystop"), "doctor").stdout.split())
+    assert "openai" not in run(python.with_name("whystop"), "doctor").stdout
     assert list(tmp_path.glob("env/lib/*/site-packages/whystop/py.typed"))
 
     uv("pip", "install", "--python", python, "openai")

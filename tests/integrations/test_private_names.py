@@ -8,8 +8,6 @@ import re
 import sys
 from pathlib import Path
 
-import pytest
-
 import whystop
 from tests.support.programs import run
 from tests.support.scripted import HANG, Script, chunk, completion, sse, whole
@@ -95,7 +93,6 @@ def assert_fails_safe(target, seen, intact):
         assert "degraded" in seen["states"], (target, seen)
 
 
-@pytest.mark.slow
 def test_of_the_clients_asyncio_anyio_and_the_sdk(server):
     server.default = reply_for
     intact, renamed = runs(
@@ -113,7 +110,6 @@ def test_of_the_clients_asyncio_anyio_and_the_sdk(server):
     assert "unsupported" in renamed["integrations/clients/stainless.py:_base_client"]["states"]
 
 
-@pytest.mark.slow
 def test_of_transformers(server):
     intact, renamed = runs(
         "transformers", server, [target for target in TARGETS if "/transformers/" in target]

@@ -50,6 +50,7 @@ class Integration(NamedTuple):
     private_state: tuple[PrivateState, ...] = ()
     applies: Callable[[ModuleType], bool] = lambda module: True
     """False for a version of the library that is another integration's."""
+    on_import: Callable[[], None] = lambda: None
 
     def is_wanted(self, settings: Settings) -> bool:
         return self.setting is None or bool(getattr(settings, self.setting))

@@ -110,6 +110,7 @@ class Patcher:
                 patch.optional or patch.overrides_only or patch.module in sys.modules
             ):
                 _warn_of(integration, patch)
+        integration.on_import()
         if integration.generates:
             on_generating()
 

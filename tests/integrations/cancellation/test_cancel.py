@@ -15,9 +15,9 @@ from tests.support.cancelling import ASK, client_of, run_with_chat, sources, sta
 from tests.support.captured import Captured
 from tests.support.scripted import HANG, chunk, sse
 from whystop.guards.cancel import CancelCriteria
-from whystop.integrations.cancellation import close_stream
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause
+from whystop.runtime.cancelling import close_stream
 
 # Each gives a stream, or a context manager that does.
 OPENERS = {
