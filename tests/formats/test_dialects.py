@@ -136,7 +136,7 @@ def test_responses(reason, tokens, cause):
 @pytest.mark.parametrize(
     ("reason", "cause"),
     [
-        ("end_turn", "end_of_turn"),
+        ("end_turn", "end_or_stop"),
         ("stop_sequence", "stop_sequence"),
         ("tool_use", "tool_call"),
         ("pause_turn", "paused"),

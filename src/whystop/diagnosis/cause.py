@@ -20,6 +20,22 @@ class Verdict(NamedTuple):
 _END_OF_TURN = Verdict(Cause.END_OF_TURN)
 _END_OR_STOP = Verdict(Cause.END_OR_STOP, stop_hit=None)
 _SAID_BY_THE_SERVER = (Cause.CONTENT_FILTER, Cause.PROMPT_TOO_LONG, Cause.ERROR)
+_SILENT_LOOP = 30
+"""How many times one token has to come for Ollama to end the reply."""
+
+
+def as_served(request: Request, generation: Generation) -> Request:
+    """With the limit that was in force for this choice."""
+    if generation.limit is None:
+        return request
+    return request._replace(limit=generation.limit, limit_implicit=request.limit is None)
+
+
+def is_far_short(request: Request, generation: Generation) -> bool:
+    """Whether an estimated count is further under the limit than an estimate can be wrong."""
+    if not generation.tokens_estimated or generation.tokens is None or request.limit is None:
+        return False
+    return 4 * generation.tokens + 64 < request.limit
 
 
 def decide(request: Request, generation: Generation, interruption: Interruption | None) -> Verdict:
@@ -27,7 +43,8 @@ def decide(request: Request, generation: Generation, interruption: Interruption 
     if generation.refusal and claim is not Cause.CONTENT_FILTER:
         return Verdict(Cause.REFUSAL)
     if interruption is not None and _is_ended_by(generation, interruption):
-        return Verdict(interruption.cause, source=interruption.source, error_type=interruption.error_type)
+        cause = _as_it_happened(interruption.cause, request, generation)
+        return Verdict(cause, source=interruption.source, error_type=interruption.error_type)
     if claim is None or claim is Cause.UNKNOWN:
         return _without_reason(request, generation)
     if claim is Cause.CANCELLED:
@@ -36,11 +53,23 @@ def decide(request: Request, generation: Generation, interruption: Interruption 
         return Verdict(claim, stop_hit=claim is Cause.STOP_SEQUENCE, stop=generation.matched_stop)
     if claim is Cause.MAX_TOKENS:
         counted = generation.counted
-        if request.limit is None or (counted is not None and counted < request.limit):
+        if (
+            request.limit is None
+            or (counted is not None and counted < request.limit)
+            or (generation.hides_no_tokens and is_far_short(request, generation))
+        ):
             return Verdict(Cause.SERVER_LIMIT, Evidence.INFERRED)
     if OUTCOME_OF[claim] is not Outcome.COMPLETE:
-        return Verdict(claim, error_type=generation.error_type)
+        return Verdict(_as_it_happened(claim, request, generation), error_type=generation.error_type)
     return _labelled_complete(request, generation)
+
+
+def _as_it_happened(cause: Cause, request: Request, generation: Generation) -> Cause:
+    """A server's error says which kind of length ran out, but not when, or whose."""
+    output = generation.output
+    if cause is Cause.PROMPT_TOO_LONG and (output.chars or output.reasoning_chars or generation.tool_call):
+        return Cause.CONTEXT_WINDOW
+    return Cause.SERVER_LIMIT if cause is Cause.MAX_TOKENS and request.limit is None else cause
 
 
 def _is_ended_by(generation: Generation, interruption: Interruption) -> bool:
@@ -54,7 +83,10 @@ def _is_ended_by(generation: Generation, interruption: Interruption) -> bool:
 
 
 def _without_reason(request: Request, generation: Generation) -> Verdict:
-    stop_hit = None if request.stops or request.stop_token_ids else False
+    stop_hit = None if request.can_stop else False
+    loop = generation.output.loop
+    if generation.ends_loops_silently and loop is not None and loop.repeats >= _SILENT_LOOP:
+        return Verdict(Cause.REPETITION, Evidence.INFERRED)
     if generation.claim is None and not generation.whole:
         return Verdict(Cause.STREAM_CUT, Evidence.INFERRED, stop_hit)
     if _cut_at_limit(request, generation):
@@ -73,7 +105,7 @@ def _labelled_complete(request: Request, generation: Generation) -> Verdict:
     stop = generation.matched_stop or generation.output.ending_stop
     if named:
         return Verdict(Cause.STOP_SEQUENCE, Evidence.REPORTED, True, stop)
-    if generation.tells_stop_from_end or not (request.stops or request.stop_token_ids):
+    if generation.tells_stop_from_end or not request.can_stop:
         return _END_OF_TURN
     if generation.output.end_chosen and not request.ignore_eos:
         return Verdict(Cause.END_OF_TURN, Evidence.INFERRED)
@@ -84,7 +116,10 @@ def _labelled_complete(request: Request, generation: Generation) -> Verdict:
 
 def _cut_at_limit(request: Request, generation: Generation) -> bool:
     """A reply may end by itself on its very last token, so one that looks finished is let be."""
-    if generation.tokens != request.limit or generation.counted is None:
+    if generation.tokens != request.limit or not generation.counted:
         return False
     output = generation.output
-    return output.ending_stop is None and (request.ignore_eos or not (output.finished or output.end_chosen))
+    # vLLM says the same of a tool call that it has cut as of the end token.
+    end_named = generation.tells_stop_from_end and generation.claim is Cause.END_OF_TURN
+    ended = output.finished or output.end_chosen or (end_named and not generation.tool_call)
+    return output.ending_stop is None and (request.ignore_eos or not ended)

@@ -2,9 +2,15 @@
 
 from collections.abc import Mapping
 
-from whystop.diagnosis.cause import decide
+from whystop.diagnosis.cause import as_served, decide
 from whystop.diagnosis.output_findings import output_findings
-from whystop.diagnosis.request_findings import Problem, findings_of, request_findings, request_problems
+from whystop.diagnosis.request_findings import (
+    Problem,
+    findings_of,
+    refusals,
+    request_findings,
+    request_problems,
+)
 from whystop.diagnosis.summary import summarise
 from whystop.model import Ending, Interruption, Reply, Request
 from whystop.model.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Outcome
@@ -28,15 +34,21 @@ def diagnose(
     `times_called` says, by `calls_fingerprint`, how often the trace has made a call, this time included.
     """
     of_request = request_findings(request)
+    if error := interruption or reply.error:
+        of_body += refusals(request, error, of_body)
     if of_body:
         of_request = findings_of(request_problems(request) + of_body)
-    limit = request.limit
-    endings = []
+    sent, endings = request, []
     for generation in reply.generations:
         if times_called and generation.calls_fingerprint is not None:
             generation = generation._replace(times_called=times_called.get(generation.calls_fingerprint, 1))
+        request = sent if generation.limit is None else as_served(sent, generation)
+        limit = request.limit
         verdict = decide(request, generation, interruption)
-        expected = expect_truncation and verdict.cause is Cause.MAX_TOKENS
+        # A limit of zero asks for no answer: it fills the prompt cache, or scores the prompt.
+        expected = verdict.cause is Cause.MAX_TOKENS and (
+            expect_truncation or (limit == 0 and not generation.output.chars)
+        )
         outcome = Outcome.COMPLETE if expected else OUTCOME_OF[verdict.cause]
         tokens = generation.tokens
         if limit is not None and verdict.cause is Cause.MAX_TOKENS:

@@ -1,8 +1,12 @@
 """What is wrong with one choice's output. An estimated count proves nothing but `low_headroom`."""
 
+from typing import Literal
+
 from whystop.diagnosis.cause import Verdict
 from whystop.model import Generation, Request
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
+from whystop.scan.patterns import Lazy
+from whystop.scan.text import THINKING_TAGS
 
 IMPROBABLE = 0.01
 """An end token under this probability did not mark the end of the answer."""
@@ -16,6 +20,11 @@ _OUT_OF_TOKENS = frozenset({Cause.MAX_TOKENS, Cause.SERVER_LIMIT, Cause.CONTEXT_
 # After any other ending, the application does not take the JSON for whole.
 _JSON_IS_USED = _COMPLETE | _OUT_OF_TOKENS | {Cause.TIME_LIMIT, Cause.REPETITION, Cause.UNKNOWN}
 _INSIDE_NUMBERS = frozenset(".,．，")
+_LABEL = Lazy(r"\W*[^\W\d][\w ]*\**[:：]\W*")
+# A tag such as <tool_call>, or the label under which the application will write a tool's result.
+_HANDS_OVER = Lazy(
+    r"(?i)\s*<|\W*(?:observ|(?:tool|function)[ _]?(?:result|output|response)|观察|觀察|観察|관찰)"
+)
 
 
 def output_findings(
@@ -25,11 +34,11 @@ def output_findings(
     output, cause = generation.output, verdict.cause
     loops = output.loop is not None and (output.loop.certain or cause not in _BY_THE_MODEL)
     premature = False
-    if output.blank or output.unclosed or output.end_probability is not None:
+    if (output.blank or output.unclosed or output.end_probability is not None) and request.limit != 0:
         premature = premature_place(request, generation, verdict) is not None
         if cause in _OUT_OF_TOKENS and _only_reasoned(generation):
             findings += (Finding.REASONING_EXHAUSTED,)
-        elif _is_empty(generation, cause) and not (premature or loops):
+        elif _is_empty(request, generation, verdict) and not (premature or loops):
             findings += (Finding.EMPTY_OUTPUT,)
     broken = output.broken_arguments or (output.broken_text and not generation.tool_call)
     if broken and cause in _JSON_IS_USED:
@@ -44,8 +53,13 @@ def output_findings(
         findings += (Finding.CONTROL_TOKEN_LEAK,)
     if loops:
         findings += (Finding.REPETITION_LOOP,)
-    if generation.times_called >= REPEATED_CALLS:
-        findings += (Finding.REPEATED_TOOL_CALL,)
+    if request.has_tools or cause is Cause.TOOL_CALL:
+        if generation.times_called >= REPEATED_CALLS:
+            findings += (Finding.REPEATED_TOOL_CALL,)
+        if missing_call(request, generation, verdict):
+            findings += (Finding.TOOL_CALL_MISSING,)
+    if request.ignore_eos and cause is Cause.END_OF_TURN and _could_go_on(request, generation, remaining):
+        findings += (Finding.IGNORE_EOS_DROPPED,)
     limit = request.limit
     if limit is not None and remaining is not None and (remaining < 8 or remaining * 10 < limit):
         if (generation.counted or 0) > limit:
@@ -57,9 +71,35 @@ def output_findings(
     return findings
 
 
+def _could_go_on(request: Request, generation: Generation, remaining: int | None) -> bool:
+    """A grammar ends a reply whatever is set, and a passed end token shows that the setting held."""
+    return remaining != 0 and not (request.wants_json or generation.output.end_passed)
+
+
+def missing_call(
+    request: Request, generation: Generation, verdict: Verdict
+) -> Literal["name", "markup", "label", "required"] | None:
+    """What shows that the application has no call to run where it expects one."""
+    if verdict.cause not in _COMPLETE or not generation.output.scanned:
+        return None
+    if generation.tool_call:
+        return "name" if generation.nameless_call else None
+    # With a stop at the closing tag, or with calls barred, the application reads the markup itself.
+    reads_markup = request.calls_barred or any("</" in stop and "</s>" not in stop for stop in request.stops)
+    if generation.output.call_in_text and not (reads_markup or request.wants_json):
+        return "markup"
+    if generation.other_output:  # the server ran the tool
+        return None
+    if verdict.cause is Cause.TOOL_CALL:
+        return "label"
+    return "required" if request.must_call_tool else None
+
+
 def premature_place(request: Request, generation: Generation, verdict: Verdict) -> str | None:
     """Where the output was ended too soon: "start", "improbable", or what it was left inside."""
     output, cause = generation.output, verdict.cause
+    if request.infill:
+        return None
     if cause is Cause.TOOL_CALL:
         # Servers label a call that a stop has cut as a call.
         may_have_fired = request.stops and not generation.tells_stop_from_end and not output.end_chosen
@@ -76,7 +116,9 @@ def premature_place(request: Request, generation: Generation, verdict: Verdict) 
 def _place(request: Request, generation: Generation, verdict: Verdict) -> str | None:
     output = generation.output
     place = output.unclosed
-    if place in ("reasoning", "json"):
+    if place == "reasoning":
+        return None if _wants_reasoning_alone(request, verdict) else place
+    if place == "json":
         return place
     if output.blank:
         return None if generation.other_output else "start"
@@ -85,9 +127,10 @@ def _place(request: Request, generation: Generation, verdict: Verdict) -> str | 
     if place == "fence":
         # Stopping at the closing fence is a common way to get the code alone.
         return None if any("```" in stop for stop in stops) else place
-    if place == "lead_in":
-        # Before a tag such as <tool_call>, a lead-in is where the application means to step in.
-        return None if all(stop.lstrip().startswith("<") for stop in stops) else place
+    if place == "field" and any(map(_LABEL.re.fullmatch, stops)):
+        return None  # a form's field was left empty, and the next one began
+    if place in ("lead_in", "field"):
+        return None if all(map(_HANDS_OVER.re.match, stops)) else "lead_in"
     if place == "number":
         if fired is not None:
             return place if fired in _INSIDE_NUMBERS or fired[:1].isdigit() else None
@@ -96,15 +139,28 @@ def _place(request: Request, generation: Generation, verdict: Verdict) -> str | 
     return None
 
 
+def _wants_reasoning_alone(request: Request, verdict: Verdict) -> bool:
+    stops = request.stops if verdict.stop is None else (verdict.stop,)
+    tags = [tag[:-1] for tag in THINKING_TAGS.values()]
+    return verdict.cause in _BY_A_STOP and any(tag in stop for stop in stops for tag in tags)
+
+
 def _only_reasoned(generation: Generation) -> bool:
     output = generation.output
-    return (
-        output.unclosed == "reasoning" or (output.blank and generation.reasoned)
-    ) and not generation.tool_call
+    if generation.tool_call or generation.counted == 0:
+        return False
+    return output.unclosed == "reasoning" or (output.blank and generation.reasoned)
 
 
-def _is_empty(generation: Generation, cause: Cause) -> bool:
-    if not generation.output.blank or generation.tool_call or generation.other_output:
+def _is_empty(request: Request, generation: Generation, verdict: Verdict) -> bool:
+    output, cause = generation.output, verdict.cause
+    if (
+        not (output.blank or output.unclosed == "reasoning")
+        or generation.tool_call
+        or generation.other_output
+    ):
+        return False
+    if request.infill or (output.unclosed == "reasoning" and _wants_reasoning_alone(request, verdict)):
         return False
     return cause in (Cause.END_OF_TURN, Cause.END_OR_STOP, Cause.TOOL_CALL) or (
         cause is Cause.UNKNOWN and generation.finish_reason is not None

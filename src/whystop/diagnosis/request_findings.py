@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from whystop.diagnosis import stop_rules
-from whystop.model import Request
-from whystop.model.vocabulary import Finding
+from whystop.model import Interruption, Request
+from whystop.model.vocabulary import Cause, Finding
 
 _ORDER = {finding: rank for rank, finding in enumerate(Finding)}
 _LONGEST_QUOTE = 40
@@ -53,6 +53,15 @@ def request_problems(request: Request) -> tuple[Problem, ...]:
     return _review(request)[1]
 
 
+def refusals(request: Request, error: Interruption, known: tuple[Problem, ...] = ()) -> tuple[Problem, ...]:
+    """What the server's own error shows, and no rule of ours has: a list of models is always behind."""
+    if error.cause is not Cause.ERROR or not stop_rules.is_stop_parameter(error.parameter):
+        return ()
+    if Finding.STOP_INVALID in findings_of(request_problems(request) + known):
+        return ()
+    return (Problem(Finding.STOP_INVALID, "the server refused its stops"),)
+
+
 def prompt_problems(request: Request, prompts: Iterable[str]) -> tuple[Problem, ...]:
     # A line break or a mark is in nearly every prompt; `stop_too_generic` is the finding for those.
     stops = [
@@ -86,8 +95,8 @@ def _refused(request: Request) -> Iterator[Problem]:
         return
     if "" in stops:
         yield Problem(Finding.STOP_INVALID, "one stop is empty")
-    if not request.takes_stops:
-        yield Problem(Finding.STOP_INVALID, f"the {request.api.capitalize()} API takes no stops")
+    if not request.takes_stops and provider in stop_rules.OPENAI:
+        yield Problem(Finding.STOP_INVALID, f"OpenAI's {request.api.capitalize()} API takes no stops")
     elif stop_rules.takes_no_stops(provider, request.model):
         yield Problem(Finding.STOP_INVALID, "this model takes no stops")
     elif len(stops) > (most := stop_rules.MOST_STOPS.get(provider or "", len(stops))):
@@ -126,7 +135,7 @@ def _mistaken(stops: list[str], wants_json: bool, has_tools: bool) -> Iterator[P
 def _limits(request: Request) -> Iterator[Problem]:
     limit = request.limit
     needs = [stop_rules.fewest_tokens(stop) for stop in request.stops if stop]
-    if needs and limit is not None and limit <= min(needs):
+    if needs and limit and limit <= min(needs):
         yield Problem(
             Finding.LIMIT_TOO_SMALL, f"a limit of {limit} has no room for both an answer and a stop"
         )

@@ -18,8 +18,14 @@ PROVIDERS = (*MOST_STOPS, "anthropic", "other")
 """Those with rules of their own, and a name for all the rest."""
 
 _OPENAI_MODEL = Lazy(r"gpt-\d|chatgpt-|o\d(?:-|\Z)|ft:gpt-|davinci-|babbage-")
-# Later models take stops at some reasoning efforts, so they are left out.
-_TAKES_NO_STOPS = Lazy(r"(?:o3|o3-pro|o4-mini|gpt-5|gpt-5-mini|gpt-5-nano)(?:-\d{4}-\d\d-\d\d)?")
+OPENAI = ("openai", "azure.ai.openai")
+# Only those that their makers list, or that are known to refuse. For the rest, the server's error tells.
+_OF_OPENAI = Lazy(
+    r"(?:o3|o3-pro|o4-mini|gpt-5(?:\.[12])?(?:-mini|-nano|-pro)?|gpt-6\.3-astra|gpt-6-luna)(?:-\d{4}-\d\d-\d\d)?"
+)
+_OF_XAI = Lazy(r"grok-(?:3-mini|4|code)(?!.*non-reasoning).*")
+_TAKES_NO_STOPS = {**dict.fromkeys(OPENAI, _OF_OPENAI), "x_ai": _OF_XAI}
+_STOP_PARAMETER = Lazy(r"stop(?:_sequences|Sequences)?\b")
 
 _INVISIBLE = Lazy(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2064"
@@ -44,11 +50,16 @@ def maker(request: Request) -> str | None:
         return "openai"
     if request.server_address == "api.anthropic.com" or request.model.startswith("claude-"):
         return "anthropic"
-    return None
+    return "x_ai" if request.model.startswith("grok-") else None
 
 
 def takes_no_stops(provider: str | None, model: str) -> bool:
-    return provider in ("openai", "azure.ai.openai") and _TAKES_NO_STOPS.re.fullmatch(model) is not None
+    models = _TAKES_NO_STOPS.get(provider or "")
+    return models is not None and models.re.fullmatch(model) is not None
+
+
+def is_stop_parameter(name: str | None) -> bool:
+    return name is not None and _STOP_PARAMETER.re.match(name) is not None
 
 
 def first_invisible(text: str) -> str | None:

@@ -1,7 +1,7 @@
 """One sentence on what happened and what to do. It quotes no prompt, output or error message."""
 
-from whystop.diagnosis.cause import Verdict
-from whystop.diagnosis.remedies import remedy
+from whystop.diagnosis.cause import Verdict, is_far_short
+from whystop.diagnosis.remedies import advise
 from whystop.diagnosis.request_findings import Problem, request_problems
 from whystop.diagnosis.symptoms import name_loop, symptom
 from whystop.model import Generation, Request
@@ -52,6 +52,7 @@ _GRAVEST_FIRST = (
     Finding.STOP_MISSED,
     Finding.STOP_NEAR_MISS,
     Finding.CONTROL_TOKEN_LEAK,
+    Finding.TOOL_CALL_MISSING,
     Finding.EMPTY_OUTPUT,
     Finding.MISLABELLED,
     Finding.BROKEN_JSON,
@@ -85,17 +86,18 @@ def summarise(
             return _sentence(problem.describe(quote_stops), problem.finding.remedy)
         return _sentence(
             symptom(gravest, request, generation, verdict, quote_stops),
-            advise(gravest, findings, generation, verdict),
+            advise(gravest, findings, request, generation, verdict),
         )
 
     if generation.unread and verdict.cause is Cause.UNKNOWN:
         return UNREAD
-    happened, advice = _ending(request, verdict)
+    happened, advice = _ending(request, generation, verdict)
     loop = generation.output.loop
     if verdict.cause is Cause.REPETITION and loop is not None:
         return _sentence(f"Ended to break {name_loop(loop)}", advice)
     if gravest is Finding.REASONING_EXHAUSTED:
-        return _sentence(symptom(gravest, request, generation, verdict, quote_stops), gravest.remedy)
+        seen = symptom(gravest, request, generation, verdict, quote_stops)
+        return _sentence(seen, advise(gravest, findings, request, generation, verdict))
     if gravest is not None and gravest in _RAN_ON and outcome not in (Outcome.FAILED, Outcome.FILTERED):
         seen = symptom(gravest, request, generation, verdict, quote_stops)
         return _sentence(f"{happened}: {_lower(seen)}", gravest.remedy)
@@ -109,7 +111,7 @@ def summarise(
     return _sentence(happened, advice)
 
 
-def _ending(request: Request, verdict: Verdict) -> tuple[str, str]:
+def _ending(request: Request, generation: Generation, verdict: Verdict) -> tuple[str, str]:
     if verdict.cause is Cause.CANCELLED:
         return _SOURCES.get(verdict.source) or (f"Cancelled by {verdict.source}", "look at why it stepped in")
     happened, advice = _CAUSES[verdict.cause]
@@ -120,15 +122,12 @@ def _ending(request: Request, verdict: Verdict) -> tuple[str, str]:
             happened += ", though the server called it complete"
         if request.limit_implicit:
             advice = f"set {request.limit_name}"
+        elif is_far_short(request, generation):
+            happened += f", though only about {generation.tokens} show"
+            advice = "ask for usage, which tells hidden reasoning from a full context"
+    elif verdict.cause is Cause.SERVER_LIMIT and generation.counted == 0:
+        happened, advice = "The prompt left no room for an answer", "shorten it"
     return (f"{happened} ({verdict.error_type})" if verdict.error_type else happened), advice
-
-
-def advise(finding: Finding, findings: tuple[Finding, ...], generation: Generation, verdict: Verdict) -> str:
-    """The remedy for a finding of this very choice."""
-    by_no_stop = verdict.cause is Cause.END_OF_TURN or generation.output.end_chosen
-    if finding is Finding.STOP_PREMATURE and by_no_stop:
-        return "Check the temperature and any logit bias."
-    return remedy(finding, findings)
 
 
 def _because(happened: str, problems: tuple[Problem, ...], finding: Finding, quote_stops: bool) -> str:

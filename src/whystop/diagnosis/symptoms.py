@@ -1,7 +1,7 @@
 """Says what each output finding saw, in a sentence without its full stop. It quotes no output."""
 
 from whystop.diagnosis.cause import Verdict
-from whystop.diagnosis.output_findings import premature_place
+from whystop.diagnosis.output_findings import missing_call, premature_place
 from whystop.diagnosis.request_findings import name_stop
 from whystop.model import Generation, Request
 from whystop.model.output import Loop
@@ -16,6 +16,12 @@ _PLACES = {
     "lead_in": "right after a lead-in",
     "improbable": "in mid-sentence, where the end token was improbable",
 }
+_MISSING_CALLS = {
+    "name": "a tool call has no name",
+    "markup": "a tool call is left in the text, where nothing runs it",
+    "label": "the server says that a tool was called, but sent no call",
+    "required": "the request requires a tool call, and none came",
+}
 _CHANNELS = {"text": "the text", "reasoning": "the reasoning", "arguments": "the tool arguments"}
 
 
@@ -28,6 +34,8 @@ def name_loop(loop: Loop) -> str:
     where = _CHANNELS[loop.channel]
     if loop.kind == "whitespace":
         return f"endless whitespace in {where}"
+    if loop.kind == "call":
+        return f"a loop in {where} (the same call, {loop.repeats} times or more)"
     unit = "one pattern with only a counter changing" if loop.kind == "counter" else f"one {loop.kind}"
     return f"a loop in {where} ({unit}, {loop.repeats} times or more)"
 
@@ -66,6 +74,10 @@ def _symptom(
             return f"it ends in {name_loop(output.loop)}"
         case Finding.REPEATED_TOOL_CALL:
             return f"the model has made the same tool call {generation.times_called} times in this trace"
+        case Finding.TOOL_CALL_MISSING:
+            return _MISSING_CALLS[missing_call(request, generation, verdict) or "label"]
+        case Finding.IGNORE_EOS_DROPPED:
+            return "the model ended by itself, though the request sets ignore_eos"
         case Finding.LIMIT_IGNORED:
             return f"the server wrote {generation.tokens} tokens under a limit of {limit}"
         case Finding.LOW_HEADROOM:

@@ -70,7 +70,7 @@ class ChatReader(Reader):
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
         if type(piece) is not str or not piece:
-            self._read(fields(chunk))
+            self._read(self._members(chunk))
             if self._writing is not self.choices and self.request.stream and self._model and _is_usual(chunk):
                 self._writing = self.choices
             return
@@ -82,6 +82,8 @@ class ChatReader(Reader):
     def _read(self, body: Members) -> None:
         if self._model is None:
             self._identify(body)
+            if body.get("system_fingerprint") == dialects.OLLAMA_FINGERPRINT:
+                self._hides_no_tokens = self._ends_loops_silently = True
         entries = items(body.get("choices"))
         usage = body.get("usage")
         before = self._pieces() if usage and self.request.stream else 0
@@ -152,7 +154,9 @@ class ChatReader(Reader):
                 choice.other_output = True
 
     def _read_call(self, choice: Choice, call: Members, position: int) -> None:
-        function = fields(call.get("function"))
+        function, custom = fields(call.get("function")), fields(call.get("custom"))
+        if not (call.get("id") or custom or any(function.values())):
+            return  # an unused object, with empty members
         index = count(call.get("index")) if self.request.stream else position
         if function.get("name"):
             # Gemini gives every call of a stream the same index, or none.
@@ -161,10 +165,10 @@ class ChatReader(Reader):
                 self._call_offset += 1
             self._last_call = (choice, index, call.get("id"))
         index = (index or 0) + self._call_offset
-        custom = fields(call.get("custom"))
-        choice.name_call(index, function.get("name") or custom.get("name"))
+        if function or custom:
+            choice.name_call(index, function.get("name") or custom.get("name"))
         choice.write_arguments(index, function.get("arguments"))
-        choice.write(UNSCANNED, custom.get("input"))
+        choice.write_free_input(index, custom.get("input"))
 
     def _read_dialect(self, choice: Choice, entry: Members) -> None:
         if entry.get("error"):
@@ -177,10 +181,13 @@ class ChatReader(Reader):
         reason = _first_reason(entry, dialects.REASON_PATHS)
         if reason is None:  # the other fields are null on every chunk until the last
             return
-        choice.end(prefer_native(reason, _first_reason(entry, dialects.NATIVE_REASON_PATHS)))
+        native = _first_reason(entry, dialects.NATIVE_REASON_PATHS)
+        choice.end(prefer_native(reason, native))
+        choice.tells_stop_from_end |= native is not None and native.word in dialects.NATIVE_NATURAL_ENDS
         for path in dialects.MATCHED_STOP_PATHS:
             if (stop := at(entry, path)) is not MISSING:
                 choice.matched(stop)
+                self._hides_no_tokens = True
 
 
 def _thought_in(message: Members) -> object:
@@ -237,15 +244,26 @@ def _is_reply(body: Members) -> bool:
     return "choices" in body or "value" in body
 
 
+def _of_prompt(prompt: object) -> tuple[int, bool]:
+    """How many prompts, and whether it asks to fill a gap. A list of numbers is one prompt, as tokens."""
+    if isinstance(prompt, str):
+        return 1, prompt.endswith(dialects.INFILL_TOKENS)
+    prompts = items(prompt)
+    return len(prompts) if prompts and not isinstance(prompts[0], int) else 1, False
+
+
 def _as_legacy(request: Request, settings: Members, server: Server) -> Request:
     # An explicit null lifts the default.
     unset = request.limit is None and "max_tokens" not in settings
     default = dialects.COMPLETIONS_DEFAULT_LIMITS.get(server.domain) if unset else None
+    prompts, fills_gap = settings.get("prompt", (1, False))
     return request._replace(
         operation="text_completion",
-        choices=request.choices * settings["prompts"],
+        choices=request.choices * prompts,
         limit=default or request.limit,
         limit_implicit=default is not None,
+        default_limit=dialects.COMPLETIONS_USUAL_LIMIT if unset and default is None else None,
+        infill=settings.get("suffix", False) or fills_gap,
         logprobs=request.logprobs or type(settings.get("logprobs")) is int,
         hidden_choices=(count(settings.get("best_of")) or 0) > request.choices,
     )
@@ -270,7 +288,12 @@ FORMATS = (
         is_request=lambda body: isinstance(body.get("prompt"), (str, list)),
         fit=lambda body: Fit.LIKELY if "prompt" in body and "messages" not in body else Fit.NONE,
         is_reply=_is_reply,
-        read_request=Layout("completions", ("n_predict", "max_tokens"), adjust=_as_legacy).read,
+        read_request=Layout(
+            "completions",
+            ("n_predict", "max_tokens"),
+            adjust=_as_legacy,
+            digests={"prompt": _of_prompt, "suffix": lambda suffix: isinstance(suffix, str)},
+        ).read,
         reader=ChatReader,
         usage_is_opt_in=True,
     ),

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable
-from zlib import crc32
 
+from whystop.formats.calls import Calls
 from whystop.formats.dialects import NATURAL_ENDS, STOP_MARKERS
 from whystop.formats.reasons import Reason
 from whystop.model import Request
@@ -32,14 +32,14 @@ _TOKENS_AROUND_A_CALL = 12
 
 class Choice:
     __slots__ = (
-        "_arguments_sum",
         "_block",
         "_count_tokens",
         "_estimate",
         "_flushed",
         "_last_call",
-        "_names_sum",
         "_request",
+        "calls",
+        "ended_at",
         "kind",
         "matched_stop",
         "other_output",
@@ -61,7 +61,9 @@ class Choice:
         self._block = self.room = block
         self._flushed = 0
         self._last_call = -1
-        self._names_sum = self._arguments_sum = 0
+        self.calls: Calls | None = None
+        self.ended_at = 0
+        """How many pieces had come when the reason did."""
         self._estimate = 0.0
         self.scanner = scanner
         self.kind = TEXT
@@ -80,15 +82,9 @@ class Choice:
     def tool_call(self) -> bool:
         return self._last_call >= 0
 
-    @property
-    def calls_fingerprint(self) -> int | None:
-        """Of what has been flushed. A call with no name has arguments that we do not read, so it has none."""
-        return self._names_sum << 32 | self._arguments_sum if self._names_sum else None
-
     def name_call(self, call: int, name: object) -> None:
         """For each call to a tool that goes by a name, even where that is missing."""
-        if name and isinstance(name, str):
-            self._names_sum = _add_to_sum(self._names_sum, name)
+        self._calls().name(call, name)
 
     def write(self, kind: int, piece: object) -> None:
         if not piece or not isinstance(piece, str):
@@ -110,6 +106,31 @@ class Choice:
             arguments = json.dumps(arguments, ensure_ascii=False, skipkeys=True, default=str)
         self.write(call, arguments)
 
+    def write_whole_arguments(self, call: int, arguments: object) -> None:
+        """They replace any that came in pieces, as they are what the application gets."""
+        if call > self._last_call:
+            self.write_arguments(call, arguments)
+        elif arguments and isinstance(arguments, str):
+            self.flush()
+            self._calls().add(call, arguments, anew=True)
+            self.scanner.restate_arguments(call, arguments)
+
+    def write_free_input(self, call: int, piece: object, counted: bool = False) -> None:
+        """For a tool that takes any text. `counted` says that it has been written as `UNSCANNED`."""
+        if isinstance(piece, str):
+            self._calls().add(call, piece)
+            self.write(UNSCANNED, None if counted else piece)
+
+    def forget_text(self) -> None:
+        """What has been said so far is a remark on the way, and not the answer."""
+        self.flush()
+        self.scanner.forget_text()
+
+    def _calls(self) -> Calls:
+        if self.calls is None:
+            self.calls = Calls()
+        return self.calls
+
     def flush(self, estimate: bool = True) -> None:
         pending, kind = self.pending, self.kind
         if not pending:
@@ -124,10 +145,9 @@ class Choice:
                 self.scanner.text(block)
         elif kind == REASONING:
             self.scanner.reasoning(block)
-        else:
-            self._arguments_sum = _add_to_sum(self._arguments_sum, block)
-            if kind != UNSCANNED:
-                self.scanner.arguments(kind, block)
+        elif kind != UNSCANNED:
+            self._calls().add(kind, block)
+            self.scanner.arguments(kind, block)
 
     def estimate(self) -> int:
         self.flush()
@@ -142,22 +162,29 @@ class Choice:
 
     def end(self, reason: Reason | None) -> None:
         """Gateways repeat the finish chunk. A later plain `stop` never replaces what was said before."""
-        if reason is not None and (self.reason is None or reason.claim is not Cause.END_OF_TURN):
+        if reason is None:
+            return
+        self.ended_at = self._flushed + len(self.pending)
+        if self.reason is None or reason.claim is not Cause.END_OF_TURN:
             self.reason = reason
             self.tells_stop_from_end |= reason.word in NATURAL_ENDS
 
     def matched(self, stop: object) -> None:
         """What the server says ended it. Only a stop that the request listed is taken as one."""
         if isinstance(stop, str):
-            if stop in self._request.stops:
+            if stop in self._request.stops or stop in self._request.stop_patterns:
                 self.matched_stop = stop
             elif stop in STOP_MARKERS and self.reason is not None:
                 self.reason = self.reason._replace(claim=STOP_MARKERS[stop])
+            elif (
+                stop
+                and self._request.stop_patterns
+                and self.reason
+                and self.reason.claim is Cause.END_OF_TURN
+            ):
+                # It may be the text that the pattern matched, which is the user's and is not kept.
+                self.reason = self.reason._replace(claim=Cause.STOP_SEQUENCE)
         elif type(stop) is int and stop in self._request.stop_token_ids:
             self.matched_stop = f"token_id:{stop}"
         elif stop is None or type(stop) is int:
             self.tells_stop_from_end = True
-
-
-def _add_to_sum(checksum: int, text: str) -> int:
-    return crc32(text.encode(errors="replace"), checksum)

@@ -12,6 +12,7 @@ _WORDS = {
         "completed",  # Responses
         "complete",  # Cohere
         "end_turn",  # Anthropic
+        "end",  # some compatible servers
         "eos",  # Together
         "eos_token",  # TGI
     ),
@@ -66,8 +67,18 @@ _WORDS = {
 }
 CLAIMS = {word: cause for cause, words in _WORDS.items() for word in words}
 
-NATURAL_ENDS = frozenset({"end_turn", "eos", "eos_token"})
+NATURAL_ENDS = frozenset({"eos", "eos_token"})
 """Said only by servers that have another word for a matched stop."""
+NATIVE_NATURAL_ENDS = frozenset({"end_turn"})
+"""The same, where a gateway quotes the provider. Many who copy Anthropic's API say this of a stop too."""
+
+# What gives a server or a model away.
+LLAMA_CPP_ID = r"chatcmpl-(?=.*[A-Z])[A-Za-z0-9]{32}"
+OLLAMA_FINGERPRINT = "fp_ollama"
+CUT_SHORT = "gemini"
+"""In the name of a model whose count may end a few tokens under the limit that cut it."""
+SHOW_ALL_TOKENS = r"llama|qwen|mi[sx]tral|gemma|\bphi-?\d|smollm|deepseek|gpt-3\.5|gpt-4(?:o|\.1|-|\Z)"
+"""In the name of a model that does not reason, or whose servers show its reasoning in full."""
 
 # Paths inside a chat or completions choice.
 REASON_PATHS = (
@@ -86,7 +97,10 @@ MATCHED_STOP_PATHS = (
 )
 """Each holds a stop string, a token id, or null for the end token."""
 
-STOP_MARKERS = {"repetition_detected": Cause.REPETITION}  # vLLM
+STOP_MARKERS = {
+    "repetition_detected": Cause.REPETITION,  # vLLM
+    "NaN happened": Cause.ERROR,  # SGLang
+}
 """Found in place of a matched stop."""
 
 REASONING_FIELDS = (
@@ -104,28 +118,59 @@ ENVELOPES = ("x_groq",)
 # An error's code or type, in lower case.
 ERROR_CODES = {
     "context_length_exceeded": Cause.PROMPT_TOO_LONG,  # OpenAI, Azure, Groq
-    "string_above_max_length": Cause.PROMPT_TOO_LONG,  # OpenAI
+    "model_max_prompt_tokens_exceeded": Cause.PROMPT_TOO_LONG,  # GitHub Copilot
+    "1261": Cause.PROMPT_TOO_LONG,  # Z.ai
     "exceed_context_size_error": Cause.PROMPT_TOO_LONG,  # llama.cpp
     "request_too_large": Cause.PROMPT_TOO_LONG,  # Anthropic
     "content_filter": Cause.CONTENT_FILTER,  # Azure
     "responsibleaipolicyviolation": Cause.CONTENT_FILTER,  # Azure
     "content_policy_violation": Cause.CONTENT_FILTER,  # OpenAI
     "image_content_policy_violation": Cause.CONTENT_FILTER,  # Responses
+    "bio_policy": Cause.CONTENT_FILTER,  # OpenAI
+    "cyber_policy": Cause.CONTENT_FILTER,  # OpenAI
+    "misalignment_policy_violation": Cause.CONTENT_FILTER,  # OpenAI
     "data_inspection_failed": Cause.CONTENT_FILTER,  # Alibaba
 }
-# Phrases in an error's message, in lower case, for servers whose codes say too little.
+TOO_LONG_FIELD = "string_above_max_length"
+"""OpenAI's code for any string that is too long. It is about the prompt only on one of `PROMPT_FIELDS`."""
+PROMPT_FIELDS = (
+    r"prompt\S*|input|instructions|system|(?:messages|input)\S*\.(?:content|text|output|arguments)"
+)
+
+ERROR_MESSAGE_FIELDS = ("message", "error", "detail", "raw")
+"""The last is OpenRouter's, for the provider's own words."""
+RATE_LIMITED = r"rate.?limit|quota|throttl|per.min|per.day|this minute|\btpm\b"
+"""In a code or a message, it rules out each of `ERROR_PHRASES`."""
+STOP_NAMED = (
+    r"(?i:param\w*|argument|field|support\w*)\b[^.]{0,40}?"
+    r"(?<![\w/-])(stop|stop_sequences|stopSequences)\b(?! \w+ )"
+    r"|\b(stop_sequences|stopSequences)\b|\A\W?(stop)\W? ?:"
+)
+"""For servers that name a refused parameter only in their message."""
+
+_CONTEXT = r"context[ _-]?(?:length|window|size|limit)"
+_PASSED = r"exceed|overflow|too (?:long|large|many)|longer than|larger than|greater than|reached|is full"
+_TOO_LONG = (
+    f"(?:{_PASSED}).{{0,80}}{_CONTEXT}",  # LM Studio, llama.cpp, Ollama, OpenAI, SGLang, and most others
+    f"{_CONTEXT}.{{0,80}}(?:{_PASSED})",  # LiteLLM, MiniMax
+    f"(?:maximum|model's|configured) {_CONTEXT}",  # vLLM, DeepSeek, Mistral, OpenRouter
+    "maximum (?:model|prompt|allowed input) length",  # vLLM, xAI, OpenRouter
+    "(?:prompt|input|conversation) (?:is |was )?too long",  # Anthropic, Bedrock, Ollama
+    r"(?:prompt|input) (?:token count|tokens|length)\b.{0,30}exceed",  # Gemini, GitHub Copilot
+    "prompt exceeds max",  # Z.ai
+    "exceeds the maximum number of tokens",  # Gemini
+    "exceeded model token limit",  # Kimi
+    "range of input length should be",  # Alibaba
+    "reduce the length of the messages",  # Groq, Cerebras
+    r"`inputs` tokens \+ `max_new_tokens`|`inputs` must have less than",  # TGI, Together
+    "too many (?:input |prompt )?tokens(?!, please wait)",  # Cohere, Bedrock
+    "(?:prompt|输入|上下文).{0,12}(?:超长|过长|长度超)|超[过出].{0,16}上下文",  # in Chinese
+)
+# Regular expressions for an error's message, in lower case, where the codes say too little. The first wins.
 ERROR_PHRASES = {
-    "maximum context length": Cause.PROMPT_TOO_LONG,  # vLLM, SGLang, DeepSeek, Mistral, OpenRouter
-    "maximum model length": Cause.PROMPT_TOO_LONG,  # vLLM
-    "model's context length": Cause.PROMPT_TOO_LONG,  # SGLang
-    "exceeds the context window": Cause.PROMPT_TOO_LONG,  # Responses
-    "prompt is too long": Cause.PROMPT_TOO_LONG,  # Anthropic
-    "exceed context limit": Cause.PROMPT_TOO_LONG,  # Anthropic
-    "input is too long": Cause.PROMPT_TOO_LONG,  # Bedrock
-    "exceeds the maximum number of tokens": Cause.PROMPT_TOO_LONG,  # Gemini
-    "`inputs` tokens + `max_new_tokens`": Cause.PROMPT_TOO_LONG,  # TGI, Together
-    "maximum prompt length": Cause.PROMPT_TOO_LONG,  # xAI
-    "contextwindowexceedederror": Cause.PROMPT_TOO_LONG,  # LiteLLM
+    "max_tokens or model output limit was reached": Cause.MAX_TOKENS,  # OpenAI
+    "token repeat limit reached": Cause.REPETITION,  # Ollama
+    **dict.fromkeys(_TOO_LONG, Cause.PROMPT_TOO_LONG),
     "contentpolicyviolationerror": Cause.CONTENT_FILTER,  # LiteLLM
     "violating our usage policy": Cause.CONTENT_FILTER,  # OpenAI
     "content filtering policy": Cause.CONTENT_FILTER,  # Anthropic
@@ -147,5 +192,11 @@ PROVIDERS = {
     "generativelanguage.googleapis.com": "gcp.gemini",
     "aiplatform.googleapis.com": "gcp.vertex_ai",
 }
+REGIONAL_HOSTS = {r"(?:.+\.)?bedrock[a-z-]*\.[a-z0-9.-]+\.(?:amazonaws\.com|api\.aws)": "aws.bedrock"}
+"""The same, by a regular expression for the whole host."""
 COMPLETIONS_DEFAULT_LIMITS = {"api.openai.com": 16, "openai.azure.com": 16}
 """By domain: the limit of a legacy completion that sends none."""
+COMPLETIONS_USUAL_LIMIT = 16
+"""vLLM's and SGLang's. No host gives them away, so it is taken to be in force only for a reply cut there."""
+INFILL_TOKENS = ("<|fim_middle|>", "<fim_middle>", "<｜fim▁end｜>", "<MID>", "<|code_middle|>")
+"""A prompt that ends in one of these asks to fill a gap."""

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from whystop.formats.dialects import ERROR_CODES, ERROR_PHRASES
+from whystop.formats import dialects
 from whystop.model import Interruption
 from whystop.model.fields import Members, fields, items
 from whystop.model.vocabulary import Cause
 
-_CODE = re.compile(r"[a-z][a-z_]{0,47}")
+# What may go into telemetry: nothing with a space or a hyphen, as text and keys have.
+_TYPE = re.compile(r"[a-z][a-z_]{0,47}")
+_CODE = re.compile(r"[A-Za-z][A-Za-z_.]{0,47}|[0-9]{1,6}")
+_PARAMETER = re.compile(r"[A-Za-z_]{1,40}(?:\.[A-Za-z_]{1,40}|\.?\[[0-9]{1,6}\]|\.[0-9]{1,6}){0,8}")
 _SEARCHED_CHARS = 1000
 _DEEPEST = 4
-# Under any other status, a talk of tokens is about a rate limit, a quota or the server's own trouble.
-_ABOUT_THE_REQUEST = (None, 200, 400, 403, 413, 422)
+# Under any other status, a talk of tokens is about a rate limit, a quota or the account.
+_ABOUT_THE_REQUEST = (None, 200, 400, 403, 413, 422, 500)
 
 
 def read_error(status: int | None, body: object) -> Interruption:
@@ -21,16 +24,43 @@ def read_error(status: int | None, body: object) -> Interruption:
     codes = [
         code
         for layer in reversed(layers)
-        for code in (layer.get("code"), layer.get("type"))
+        for code in (layer.get("code"), layer.get("type"), layer.get("status"))
         if isinstance(code, str) and code != "error"
     ]
-    cause = next((ERROR_CODES[code] for code in map(str.lower, codes) if code in ERROR_CODES), None)
-    if cause is None and status in _ABOUT_THE_REQUEST:
-        messages = [body, *(layer.get(key) for layer in layers for key in ("message", "error", "detail"))]
-        text = " ".join(message[:_SEARCHED_CHARS] for message in messages if isinstance(message, str)).lower()
-        cause = next((cause for phrase, cause in ERROR_PHRASES.items() if phrase in text), None)
-    name = next(filter(_CODE.fullmatch, codes), None) or _status_name(status, layers)
-    return Interruption(cause or Cause.ERROR, error_type=name)
+    messages = [body, *(layer.get(key) for layer in layers for key in dialects.ERROR_MESSAGE_FIELDS)]
+    text = " ".join(message[:_SEARCHED_CHARS] for message in messages if isinstance(message, str))
+    parameter = _parameter(layers, text)
+    return Interruption(
+        _cause(status, [code.lower() for code in codes], text, parameter),
+        error_type=next(filter(_TYPE.fullmatch, codes), None) or _status_name(status, layers),
+        status=status if status is not None and status >= 400 else None,
+        code=next(filter(_CODE.fullmatch, codes), None),
+        parameter=parameter,
+    )
+
+
+def _cause(status: int | None, codes: list[str], text: str, parameter: str | None) -> Cause:
+    if dialects.TOO_LONG_FIELD in codes:
+        # Gateways drop `param`, but the message names the field too.
+        field = parameter or next(iter(re.findall(r"'([^' ]+)'", text)), "prompt")
+        return Cause.PROMPT_TOO_LONG if re.fullmatch(dialects.PROMPT_FIELDS, field) else Cause.ERROR
+    for code in codes:
+        if code in dialects.ERROR_CODES:
+            return dialects.ERROR_CODES[code]
+    text = text.lower()
+    if status in _ABOUT_THE_REQUEST and not re.search(dialects.RATE_LIMITED, " ".join((*codes, text))):
+        for phrase, cause in dialects.ERROR_PHRASES.items():
+            if re.search(phrase, text):
+                return cause
+    return Cause.ERROR
+
+
+def _parameter(layers: list[Members], text: str) -> str | None:
+    for layer in reversed(layers):
+        if isinstance(named := layer.get("param"), str) and _PARAMETER.fullmatch(named):
+            return named
+    found = re.search(dialects.STOP_NAMED, text)
+    return found and next(filter(None, found.groups()))
 
 
 def _layers(body: object) -> Iterator[Members]:
@@ -39,7 +69,7 @@ def _layers(body: object) -> Iterator[Members]:
         if not layer:
             return
         yield layer
-        layer = fields(layer.get("error") or layer.get("innererror"))
+        layer = fields(layer.get("error") or layer.get("innererror") or layer.get("metadata"))
 
 
 def _status_name(status: int | None, layers: list[Members]) -> str | None:

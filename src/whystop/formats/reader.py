@@ -1,19 +1,23 @@
 """What the readers of all formats share: the choices, the usage, and how they become a `Reply`."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from whystop.formats.choice import BLOCK, Choice, TokenCounter
+from whystop.formats.dialects import SHOW_ALL_TOKENS
 from whystop.formats.errors import read_error
 from whystop.formats.usage import Usage
 from whystop.model import Generation, Interruption, Reply, Request
-from whystop.model.fields import Members, word
+from whystop.model.fields import Members, fields, word
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
 from whystop.scan import ChoiceScanner
 
 _NO_USAGE = Usage()
 _MOST_UNSEEN_CHOICES = 1024
 _STANDS_DESPITE_AN_ERROR = (Outcome.FILTERED, Outcome.CANCELLED, Outcome.TRUNCATED)
+_NOT_JSON = Interruption(Cause.ERROR, error_type="not_json")
+_ESTIMATE_SLACK = 4
 
 
 class Reader(ABC):
@@ -21,6 +25,12 @@ class Reader(ABC):
 
     With `block=0`, each piece of a stream reaches its choice's scanner before `feed` returns.
     """
+
+    # What a format's reader may learn of the server, from the reply.
+    _limit: int | None = None
+    """The limit in force, where it is not the request's."""
+    _hides_no_tokens = _ends_loops_silently = False
+    _done = False
 
     def __init__(
         self,
@@ -46,10 +56,14 @@ class Reader(ABC):
     def feed(self, chunk: object) -> None:
         """A whole reply or one chunk: decoded JSON, or the client library's model of it."""
 
+    def said_done(self) -> None:
+        """The stream has marked its own end, as with `[DONE]`, so the connection did not break."""
+        self._done = True
+
     def finish(self) -> Reply:
         request, usage, error = self.request, self._usage, self._error
         current = not request.stream or self._usage_at == self._pieces()
-        whole = not request.stream or (current and self._usage_closes)
+        whole = not request.stream or self._done or (current and self._usage_closes)
         unseen = 0
         if request.choices == 1 and len(self.choices) < 2:
             choice = next(iter(self.choices.values())) if self.choices else self._new_choice()
@@ -58,7 +72,18 @@ class Reader(ABC):
         else:
             generations, unseen = self._several(whole)
         output_tokens = usage.output if current else None
-        return Reply(generations, self.id, self._model, usage.input, output_tokens, error, unseen)
+        return Reply(
+            generations,
+            self.id,
+            self._model,
+            usage.input,
+            output_tokens,
+            error,
+            unseen,
+            usage.cached,
+            usage.cache_written,
+            usage.reasoning if current else None,
+        )
 
     def _several(self, whole: bool) -> tuple[tuple[Generation, ...], int]:
         """The choices, and how many more were asked for and may have been under way."""
@@ -83,6 +108,12 @@ class Reader(ABC):
     def _pieces(self) -> int:
         return sum([choice.pieces for choice in self.choices.values()]) if self.request.stream else 0
 
+    def _members(self, chunk: object) -> Members:
+        if isinstance(chunk, str) and not self.request.stream:
+            # A client hands over as text what it cannot parse: a proxy's page, or an unasked stream.
+            self._error = _NOT_JSON
+        return fields(chunk)
+
     def _identify(self, body: Members) -> None:
         self.id = self.id or word(body.get("id"))
         self._model = self._model or word(body.get("model"))
@@ -97,21 +128,29 @@ class Reader(ABC):
     def _generation(self, choice: Choice, usage: Usage, whole: bool) -> Generation:
         request, error = self.request, self._error
         finish_reason, claim = choice.reason or (None, None)
+        pieces = choice.pieces
+        if (
+            not whole
+            and pieces > choice.ended_at
+            and claim
+            and OUTCOME_OF[claim] not in _STANDS_DESPITE_AN_ERROR
+        ):
+            claim = None  # more came after the reason, so that was not the end
         if error is not None and (claim is None or OUTCOME_OF[claim] not in _STANDS_DESPITE_AN_ERROR):
             claim = error.cause
         tokens, tokens_whole = usage.output or None, True
         if choice.tokens:
             tokens = choice.tokens
         elif claim is Cause.MAX_TOKENS:
-            tokens, tokens_whole = usage.when_cut(request.limit)
+            tokens, tokens_whole = usage.when_cut(self._limit or request.limit, request.model, not pieces)
         # Where nothing at all came, as when the request was refused, the count is not 0 but unknown.
-        begun = choice.pieces > 0 or (request.stream and self.id is not None)
+        begun = pieces > 0 or (request.stream and self.id is not None)
         estimated = tokens is None and begun and not request.echo
         if estimated:
             tokens = choice.estimate()
         choice.flush(estimate=False)
         output = choice.scanner.finish()
-        return Generation(
+        generation = Generation(
             finish_reason=finish_reason,
             claim=claim,
             tells_stop_from_end=choice.tells_stop_from_end,
@@ -126,5 +165,30 @@ class Reader(ABC):
             whole=whole,
             error_type=error.error_type if error is not None else None,
             output=output,
-            calls_fingerprint=choice.calls_fingerprint,
+            limit=self._limit,
         )
+        if (calls := choice.calls) is not None:
+            if (loop := calls.loop()) and not (output.loop and output.loop.certain):
+                output = output._replace(loop=loop, finished=False)
+            generation = generation._replace(
+                output=output, calls_fingerprint=calls.fingerprint(), nameless_call=calls.any_nameless
+            )
+        if claim is Cause.MAX_TOKENS:
+            return self._as_cut(generation)
+        return generation if claim else generation._replace(ends_loops_silently=self._ends_loops_silently)
+
+    def _as_cut(self, generation: Generation) -> Generation:
+        request, tokens = self.request, generation.tokens
+        if request.default_limit is not None and tokens is not None:
+            slack = _ESTIMATE_SLACK if generation.tokens_estimated else 0
+            if abs(tokens - request.default_limit) <= slack:
+                return generation._replace(limit=request.default_limit)
+        if not generation.tokens_estimated or generation.other_output:
+            return generation
+        # A server's parser holds a tool call back until it is whole, and drops one that is cut.
+        shown = not request.has_tools and (
+            self._hides_no_tokens
+            or request.operation == "text_completion"
+            or re.search(SHOW_ALL_TOKENS, (self._model or request.model).lower()) is not None
+        )
+        return generation._replace(hides_no_tokens=shown)

@@ -1,13 +1,14 @@
 """Reads a request's settings from its body, in a time that does not depend on the prompt's size."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple
 
-from whystop.formats.dialects import PROVIDERS
+from whystop.formats.dialects import PROVIDERS, REGIONAL_HOSTS
 from whystop.model import Request
-from whystop.model.fields import Members, at, count, fields, is_number, items, word
+from whystop.model.fields import Members, count, fields, is_number, items, word
 
 _SAMPLING = ("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "seed")
 _COMMON = (
@@ -20,12 +21,15 @@ _COMMON = (
     "logprobs",
     "ignore_eos",
     "stop_token_ids",
+    "stop_regex",
 )
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _PLAIN = frozenset({str, int})
-_JSON_FORMATS = ("json_object", "json_schema")
 # The first two are vLLM's, the last is llama.cpp's.
-_JSON_SCHEMAS = frozenset({"structured_outputs", "guided_json", "json_schema"})
+_JSON_SCHEMAS = ("structured_outputs", "guided_json", "json_schema")
+
+_Digest = Callable[[object], Hashable]
+_Json = Literal["any", "strict"] | None
 
 
 class Server(NamedTuple):
@@ -39,6 +43,11 @@ class Server(NamedTuple):
         """That of a known provider, or nothing. Vertex AI joins the region to its host with a hyphen."""
         return next((d for d in PROVIDERS if f".{self.address}".endswith((f".{d}", f"-{d}"))), "")
 
+    @property
+    def known_provider(self) -> str:
+        regional = (name for host, name in REGIONAL_HOSTS.items() if re.fullmatch(host, self.address or ""))
+        return PROVIDERS.get(self.domain) or next(regional, self.provider)
+
 
 @dataclass(eq=False)
 class Layout:
@@ -51,73 +60,78 @@ class Layout:
     output_formats: tuple[tuple[str, ...], ...] = (("response_format",),)
     """Paths to the object whose `type` may ask for JSON."""
     adjust: Callable[[Request, Members, Server], Request] = lambda request, settings, server: request
-    """For what is particular to the format. Beside the settings, it gets the number of `prompts`."""
+    """For what is particular to the format. It gets the settings and the digests."""
+    digests: Mapping[str, _Digest] = field(default_factory=dict)
+    """For members that are large, or differ from call to call: what of each matters."""
 
     def __post_init__(self) -> None:
-        self._settings = frozenset((*_COMMON, *_SAMPLING, *self.limit_names, self.stop_name))
-        heads = (path[0] for path in self.output_formats)
-        self._shaping = _JSON_SCHEMAS.union(("tools", "functions", "prompt"), heads)
+        self._wanted: dict[str, _Digest | None] = {
+            **dict.fromkeys((*_COMMON, *_SAMPLING, *self.limit_names, self.stop_name)),
+            **dict.fromkeys(("tools", "functions"), lambda tools: bool(items(tools))),
+            **dict.fromkeys(("tool_choice", "function_call"), _tool_choice),
+            **dict.fromkeys(_JSON_SCHEMAS, _schema),
+            "structured_outputs": _structured_outputs,
+            **{path[0]: partial(_output_format, path[1:]) for path in self.output_formats},
+            **self.digests,
+        }
 
     def read(self, body: Members, server: Server, path: str = "") -> Request:
-        # An application sends the same few settings over and over. Of the rest, only a few facts matter.
-        facts = (False, False, 1) if self._shaping.isdisjoint(body) else self._facts(body)
+        # An application sends the same few settings over and over, so the rest of the work is cached.
         settings: list[tuple[str, type, object]] = []
-        wanted = self._settings
+        wanted = self._wanted
         for name, value in body.items():
             if name in wanted:
                 kind = type(value)
-                if kind in _SCALARS:
+                if (digest := wanted[name]) is not None:
+                    settings.append((name, object, digest(value)))
+                elif kind in _SCALARS:
                     settings.append((name, kind, value))  # with its type, as True == 1 == 1.0
                 elif isinstance(value, str):
                     settings.append((name, str, _plain(value)))
                 elif isinstance(value, (list, tuple)):
                     settings.append((name, tuple, _members(value)))
-        return _request(self, server, facts, tuple(settings))
-
-    def _facts(self, body: Members) -> tuple[bool, bool, int]:
-        has_tools = bool(items(body.get("tools")) or items(body.get("functions")))
-        asked = (fields(at(body, path)).get("type") for path in self.output_formats if path[0] in body)
-        wants_json = any(kind in _JSON_FORMATS for kind in asked) or _has_schema(body)
-        return wants_json, has_tools, _prompts(body.get("prompt"))
+        return _request(self, server, tuple(settings))
 
 
 @lru_cache(maxsize=256)
 def _request(
     layout: Layout,
     server: Server,
-    facts: tuple[bool, bool, int],
     settings: tuple[tuple[str, type, object], ...],
 ) -> Request:
-    wants_json, has_tools, prompts = facts
-    body: Members = {"prompts": prompts, **{name: value for name, _, value in settings}}
+    body: Members = {name: value for name, _, value in settings}
     get = body.get
-    stop = get(layout.stop_name)
+    has_tools = bool(get("tools") or get("functions"))
+    tool_choice = has_tools and (get("tool_choice") or get("function_call"))
+    json = {get(name) for name in (*_JSON_SCHEMAS, *(path[0] for path in layout.output_formats))}
     request = Request(
         api=layout.api,
-        provider=PROVIDERS.get(server.domain, server.provider),
+        provider=server.known_provider,
         model=word(get("model")) or "unknown",
         server_address=server.address,
         server_port=server.port,
         stream=get("stream") is True,
         choices=count(get("n")) or 1,
         limit=next((n for name in layout.limit_names if (n := count(get(name))) is not None), None),
-        stops=(stop,) if isinstance(stop, str) else tuple(s for s in items(stop) if isinstance(s, str)),
+        stops=_texts(get(layout.stop_name)),
         stop_token_ids=tuple(n for n in items(get("stop_token_ids")) if isinstance(n, int)),
         ignore_eos=get("ignore_eos") is True,
-        wants_json=wants_json,
+        wants_json=any(json),
         has_tools=has_tools,
         logprobs=get("logprobs") is True,
         sampling=tuple((name, body[name]) for name in _SAMPLING if is_number(get(name))),
         echo=get("echo") is True,
         background=get("background") is True,
+        must_call_tool=tool_choice == "required",
+        calls_barred=tool_choice == "none",
+        strict_schema="strict" in json,
+        stop_patterns=_texts(get("stop_regex")),
     )
     return layout.adjust(request, body, server)
 
 
-def _prompts(prompt: object) -> int:
-    """A list of numbers is one prompt, given as tokens."""
-    prompts = items(prompt)
-    return len(prompts) if prompts and not isinstance(prompts[0], int) else 1
+def _texts(value: object) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(s for s in items(value) if isinstance(s, str))
 
 
 def _members(values: Sequence[object]) -> tuple[object, ...]:
@@ -133,9 +147,30 @@ def _plain(text: str) -> str:
     return str.__str__(text)
 
 
-def _has_schema(body: Members) -> bool:
-    if body.keys().isdisjoint(_JSON_SCHEMAS):
-        return False
-    structured = fields(body.get("structured_outputs"))
-    schemas = (structured.get("json"), structured.get("json_object"), body.get("guided_json"))
-    return any(isinstance(s, (dict, str)) or s is True for s in (*schemas, body.get("json_schema")))
+def _tool_choice(choice: object) -> Literal["required", "none"] | None:
+    """A word, or an object that holds one or names a tool."""
+    if not isinstance(choice, str):
+        members = fields(choice)
+        mode = fields(members.get("allowed_tools")).get("mode") or members.get("mode")
+        choice = mode or members.get("type") or members.get("name")
+    if not isinstance(choice, str) or choice in ("auto", "allowed_tools", ""):
+        return None
+    return "none" if choice == "none" else "required"
+
+
+def _output_format(path: tuple[str, ...], value: object) -> _Json:
+    for name in path:
+        value = fields(value).get(name)
+    asked = fields(value)
+    if asked.get("type") == "json_schema":
+        return "strict" if (fields(asked.get("json_schema")) or asked).get("strict") is True else "any"
+    return "any" if asked.get("type") == "json_object" else None
+
+
+def _schema(schema: object) -> _Json:
+    return "strict" if isinstance(schema, (dict, str)) else None
+
+
+def _structured_outputs(value: object) -> _Json:
+    asked = fields(value)
+    return _schema(asked.get("json")) or ("any" if asked.get("json_object") is True else None)

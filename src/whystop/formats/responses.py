@@ -20,21 +20,19 @@ _DELTAS = {
     "response.refusal.delta": UNSCANNED,
 }
 # Items that the application has to act on. The server runs every other tool itself, and goes on.
-_TOOL_CALLS = (
-    "function_call",
-    "custom_tool_call",
-    "computer_call",
-    "local_shell_call",
-    "apply_patch_call",
-    "mcp_approval_request",
-)
-_TOOL_CALLS_IF_LAST = ("shell_call", "tool_search_call")
+_NAMED_CALLS = ("function_call", "custom_tool_call")
+_OTHER_CALLS = ("computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request")
+_CALLS_IF_LAST = ("shell_call", "tool_search_call")
 """These run on either side. The server's own have their output after them."""
 
 
 class ResponsesReader(Reader):
+    """An item may come up to three times: as deltas, whole when it is done, and in the closing response."""
+
     _streamed: frozenset[int] = frozenset()
-    """The kinds of output that came as deltas, and so are not read again from the closing response."""
+    """The kinds of output that came as deltas, and so are not read again."""
+    _items_read = 0
+    _ends_in_call = _answered = False
     _running: Reason | None = None
 
     def feed(self, chunk: object) -> None:
@@ -43,7 +41,7 @@ class ResponsesReader(Reader):
         choice = self.choices.get(0) or self._choice(0)
         kind = _DELTAS.get(name) if type(name) is str else None
         if kind is None:
-            return self._read(choice, fields(chunk), name)
+            return self._read(choice, self._members(chunk), name)
         if kind not in self._streamed:
             self._streamed |= {kind}
         if kind == _ARGUMENTS:
@@ -62,6 +60,8 @@ class ResponsesReader(Reader):
     def _read(self, choice: Choice, event: Members, name: object) -> None:
         if name == "error":
             self._fail(event)
+        elif name == "response.output_item.done":
+            self._read_item(choice, fields(event.get("item")), count(event.get("output_index")))
         elif event.get("response"):
             self._read_response(choice, fields(event["response"]))
         elif name is None or "output" in event:
@@ -77,33 +77,52 @@ class ResponsesReader(Reader):
             return
         if choice.reason is not None:
             return
+        for item in items(response.get("output"))[self._items_read :]:
+            self._read_item(choice, fields(item))
+        if self._ends_in_call:
+            choice.write_arguments(self._items_read, None)
         choice.end(read_reason(fields(response.get("incomplete_details")).get("reason")) or status)
-        output = items(response.get("output"))
-        for position, item in enumerate(output):
-            self._read_item(choice, fields(item), position, position == len(output) - 1)
         self._count(read_usage(fields(response.get("usage")), "input_tokens", "output_tokens"), closes=True)
 
-    def _read_item(self, choice: Choice, item: Members, position: int, last: bool) -> None:
+    def _read_item(self, choice: Choice, item: Members, index: int | None = None) -> None:
         kind = item.get("type")
+        index = self._items_read if index is None else index
+        self._items_read += 1
+        self._ends_in_call = kind in _CALLS_IF_LAST
         if kind == "message":
-            for part in map(fields, items(item.get("content"))):
-                choice.refusal |= bool(part.get("refusal"))
-                if TEXT not in self._streamed:
-                    choice.write(TEXT, part.get("text"))
-                if logprobs := items(part.get("logprobs")):
-                    choice.scanner.logprobs(list(logprobs))
+            self._read_message(choice, item)
         elif kind == "reasoning":
             choice.reasoned = True
             if REASONING not in self._streamed:
                 for part in map(fields, items(item.get("content") or item.get("summary"))):
                     choice.write(REASONING, part.get("text"))
-        elif kind in _TOOL_CALLS or (last and kind in _TOOL_CALLS_IF_LAST):
-            unread = kind == "function_call" and _ARGUMENTS not in self._streamed
-            if kind == "function_call":
-                choice.name_call(position, item.get("name"))
-            choice.write_arguments(position, item.get("arguments") if unread else None)
+        elif kind in _NAMED_CALLS:
+            choice.name_call(index, item.get("name"))
+            choice.write_whole_arguments(index, item.get("arguments"))
+            choice.write_free_input(index, item.get("input"), counted=UNSCANNED in self._streamed)
+        elif kind in _OTHER_CALLS:
+            choice.write_arguments(index, None)
         else:
             choice.other_output = True
+            self._set_text_aside(choice)
+
+    def _read_message(self, choice: Choice, message: Members) -> None:
+        phase = message.get("phase")
+        is_aside = phase == "commentary" and self.request.wants_json
+        for part in map(fields, items(message.get("content"))):
+            choice.refusal |= bool(part.get("refusal"))
+            if TEXT not in self._streamed and not is_aside:
+                choice.write(TEXT, part.get("text"))
+            if logprobs := items(part.get("logprobs")):
+                choice.scanner.logprobs(list(logprobs))
+        self._answered |= phase == "final_answer"
+        if is_aside:
+            self._set_text_aside(choice)
+
+    def _set_text_aside(self, choice: Choice) -> None:
+        if self.request.wants_json and not self._answered:
+            choice.forget_text()
+            self._streamed -= {TEXT}
 
 
 def _fit(body: Members) -> Fit:

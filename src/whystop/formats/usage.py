@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
-from whystop.model.fields import Members, count, fields
+from whystop.formats.dialects import CUT_SHORT
+from whystop.model.fields import Members, count, declared
 
 _REASONING_STEP = 64
 """OpenAI rounds reasoning down to a multiple of this."""
+_FEW = 16
 
 
 class Usage(NamedTuple):
@@ -13,25 +15,35 @@ class Usage(NamedTuple):
     output: int | None = None
     total: int | None = None
     reasoning: int | None = None
+    cached: int | None = None
+    cache_written: int | None = None
 
-    def when_cut(self, limit: int | None) -> tuple[int | None, bool]:
+    def when_cut(self, limit: int | None, model: str, blank: bool) -> tuple[int | None, bool]:
         """The output count of a reply that says it was cut, and whether that count is whole."""
         tokens, reasoning = self.output or 0, self.reasoning or 0
         if self.total is not None and self.input is not None:
             tokens = max(tokens, self.total - self.input)  # Gemini and xAI leave reasoning out of the output
+        if not tokens:
+            # Zero is also what servers send for no count, or for a little reasoning that they round down.
+            is_count = blank and self.output == 0 and self.input and not reasoning
+            return 0 if is_count and (not limit or limit > _REASONING_STEP) else None, True
         if limit is None or tokens >= limit:
-            return tokens or None, True
+            return tokens, True
         left_out = reasoning > tokens
         rounded = reasoning > 0 and reasoning % _REASONING_STEP == 0 and limit - tokens < _REASONING_STEP
-        return tokens or None, not (left_out or rounded)
+        ends_short = limit - tokens <= _FEW and (tokens > (self.output or 0) or CUT_SHORT in model.lower())
+        return tokens, not (left_out or rounded or ends_short)
 
 
 def read_usage(usage: Members, input_name: str, output_name: str) -> Usage:
     """In OpenAI's layout, whose formats differ only in these two names."""
-    details = usage.get(f"{output_name}_details")
+    of_output, of_input = usage.get(f"{output_name}_details"), usage.get(f"{input_name}_details")
+    cache = declared(of_input) if of_input else usage
     return Usage(
         count(usage.get(input_name)),
         count(usage.get(output_name)),
         count(usage.get("total_tokens")),
-        count(fields(details).get("reasoning_tokens")) if details else None,
+        count((declared(of_output) if of_output else usage).get("reasoning_tokens")),  # SGLang's is bare
+        count(cache.get("cached_tokens")),  # and so is Moonshot's
+        count(cache.get("cache_write_tokens")),
     )

@@ -12,6 +12,9 @@ _BROKEN_MID_CALL = frozenset(
     {"ReadError", "RemoteProtocolError", "ProtocolError", "ClientPayloadError", "ServerDisconnectedError"}
 )
 _TRANSPORT = frozenset({"APIConnectionError", "TransportError", "DecodingError", "ClientError", "OSError"})
+# Celery's and RQ's, which a signal raises wherever the task happens to be.
+_DEADLINES = frozenset({"SoftTimeLimitExceeded", "JobTimeoutException"})
+_MOST_CAUSES = 4
 _SAID_BY_A_SERVER = frozenset({"OpenAIError", "AnthropicError"})
 
 
@@ -21,6 +24,8 @@ def interruption_of(error: BaseException, mid_reply: bool = False) -> Interrupti
     try:
         if not isinstance(error, Exception):
             return Interruption(Cause.CANCELLED, source_of(error))
+        if is_deadline(error):
+            return Interruption(Cause.CANCELLED, Source.DEADLINE.value)
         own = _lineage(error)
         # requests keeps the error beneath as an argument; the clients chain theirs.
         beneath = _lineage(error.__cause__ or next(iter(error.args), None)) if own & _TRANSPORT else set()
@@ -31,10 +36,21 @@ def interruption_of(error: BaseException, mid_reply: bool = False) -> Interrupti
         if own & _SAID_BY_A_SERVER:
             said = _read(vars(error))
             # Inside a stream every error has the same class, so only its code tells them apart.
-            return Interruption(said.cause, error_type=(said.error_type if mid_reply else None) or name)
+            return said._replace(error_type=(said.error_type if mid_reply else None) or name)
     except Exception:
         faults.report("classify")
     return Interruption(Cause.ERROR, error_type=name)
+
+
+def is_deadline(error: BaseException | None) -> bool:
+    """Whether a task queue's time limit raised it, or the error that a client has wrapped in it."""
+    for _ in range(_MOST_CAUSES):
+        if error is None:
+            break
+        if _lineage(error) & _DEADLINES:
+            return True
+        error = error.__cause__
+    return False
 
 
 def _lineage(error: object) -> set[str]:

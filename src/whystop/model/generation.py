@@ -55,11 +55,18 @@ class Generation(NamedTuple):
     """Equal for two choices that call the same tools with the same arguments. It is never exported."""
     times_called: int = 1
     """How often its trace has made those calls, this time included."""
+    nameless_call: bool = False
+    limit: int | None = None
+    """The limit in force, where the reply shows that it was not the request's."""
+    hides_no_tokens: bool = False
+    """Every token that it spent is in the output, so that even an estimate bounds the count."""
+    ends_loops_silently: bool = False
+    """This server gives no reason when it breaks a loop of one token."""
 
     @property
     def counted(self) -> int | None:
         """The count, where it is good enough to overrule a label or to prove a finding."""
-        return self.tokens or None if self.tokens_whole and not self.tokens_estimated else None
+        return self.tokens if self.tokens_whole and not self.tokens_estimated else None
 
 
 class Reply(NamedTuple):
@@ -90,6 +97,7 @@ class Reply(NamedTuple):
                 output=Output(),
                 unread=True,
                 calls_fingerprint=None,
+                nameless_call=False,
             )
             for each in self.generations
         )

@@ -1,22 +1,22 @@
 from typing import Literal, NamedTuple
 
 Channel = Literal["text", "reasoning", "arguments"]
-Unclosed = Literal["reasoning", "json", "fence", "number", "lead_in"]
+Unclosed = Literal["reasoning", "json", "fence", "number", "lead_in", "field"]
 Difference = Literal["case", "width", "spacing"]
 
 
 class Loop(NamedTuple):
     """A repetition that runs to the very end of the output."""
 
-    kind: Literal["token", "phrase", "block", "whitespace", "counter"]
+    kind: Literal["token", "phrase", "block", "whitespace", "counter", "call"]
     repeats: int
     """As far as the scanned tail shows; for whitespace, its length."""
     span: int
-    """Its length in characters, or in tokens where it was found on ids."""
+    """Its length in characters; in tokens where it was found on ids, and in calls for those."""
     runaway: bool
     """Too long for a refrain, a rule or a row of zeros: a guard may step in."""
     certain: bool
-    """Longer still: a fault even if the model then ended by itself."""
+    """A fault even if the model then ended by itself."""
     channel: Channel = "text"
 
 
@@ -31,7 +31,7 @@ class Output(NamedTuple):
     finished: bool = False
     """It ends in a closed sentence, or is valid and non-empty JSON."""
     blank: bool = False
-    """The text holds nothing but whitespace and `ending_stop`."""
+    """The text holds nothing but whitespace, `ending_stop`, and reasoning between tags."""
     unclosed: Unclosed | None = None
     """What the output ends inside. But for reasoning, it is looked for only where stops were sent."""
     loop: Loop | None = None
@@ -43,6 +43,8 @@ class Output(NamedTuple):
     """One of a fixed list, so never the user's own words."""
     broken_text: bool = False
     """JSON was asked for, and the text does not parse."""
+    call_in_text: bool = False
+    """Tools were sent, and the text holds a call in a model's own markup."""
     broken_arguments: bool = False
     end_probability: float | None = None
     """From log probabilities: that of the end token, where the text ended."""

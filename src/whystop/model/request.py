@@ -33,9 +33,27 @@ class Request(NamedTuple):
     operation: str = "chat"
     """As `gen_ai.operation.name` has it."""
     takes_stops: bool = True
+    """False where the API's maker takes none. Others who serve it may."""
     limit_name: str = "max_tokens"
     """What the application calls the limit."""
     in_process: bool = False
+    must_call_tool: bool = False
+    calls_barred: bool = False
+    """Tools are sent, and `tool_choice` lets none be called."""
+    strict_schema: bool = False
+    """The server is asked to hold the text to a schema."""
+    stop_patterns: tuple[str, ...] = ()
+    """Stops that are regular expressions."""
+    infill: bool = False
+    """The reply fills a gap in the prompt, so it may begin and end anywhere."""
+    default_limit: int | None = None
+    """No limit is sent, and some servers of this API then apply this one."""
+    fallback_limits: tuple[tuple[str, int], ...] = ()
+    """Models that the server may hand the request to, and their own limits."""
+
+    @property
+    def can_stop(self) -> bool:
+        return bool(self.stops or self.stop_token_ids or self.stop_patterns)
 
 
 def of_transformers(model: str) -> Request:

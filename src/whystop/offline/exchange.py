@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from whystop import formats
 from whystop.diagnosis import diagnose
-from whystop.diagnosis.cause import decide
-from whystop.diagnosis.request_findings import Problem, request_problems
-from whystop.diagnosis.summary import advise
+from whystop.diagnosis.cause import as_served, decide
+from whystop.diagnosis.remedies import advise
+from whystop.diagnosis.request_findings import Problem, refusals, request_problems
 from whystop.diagnosis.symptoms import symptom
 from whystop.formats import read_error
 from whystop.model import Ending, Interruption, Reply, Request
@@ -33,11 +33,14 @@ class SavedExchange(NamedTuple):
     def account(self, choice: int, finding: Finding, findings: tuple[Finding, ...]) -> tuple[list[str], str]:
         """What was seen and what to do, for one of a choice's `findings`."""
         generation = self.reply.generations[choice]
-        verdict = decide(self.request, generation, self.interruption)
-        problems = request_problems(self.request) + self.problems
+        request = as_served(self.request, generation)
+        verdict = decide(request, generation, self.interruption)
+        problems = request_problems(request) + self.problems
+        if error := self.interruption or self.reply.error:
+            problems += refusals(request, error, self.problems)
         seen = [problem.describe() for problem in problems if problem.finding is finding]
-        seen = seen or [symptom(finding, self.request, generation, verdict, quote=True)]
-        return seen, advise(finding, findings, generation, verdict)
+        seen = seen or [symptom(finding, request, generation, verdict, quote=True)]
+        return seen, advise(finding, findings, request, generation, verdict)
 
 
 def read_exchange(request: object, response: object, provider: str | None = None) -> SavedExchange:
@@ -66,6 +69,8 @@ def read_exchange(request: object, response: object, provider: str | None = None
     else:
         for chunk in chain(opening, chunks):
             reader.feed(chunk)
+        if saved.done:
+            reader.said_done()
         if saved.break_line is not None:
             interruption = Interruption(Cause.STREAM_CUT)
     reply = reader.finish()

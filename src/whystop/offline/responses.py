@@ -18,8 +18,10 @@ _PIECE = 2**16
 class Response:
     status: int | None = None
     stream = False
+    done = False
+    """Its last event is `[DONE]`. Like `break_line`, it is known once `chunks` has been read."""
     break_line: int | None = None
-    """Where the event begins that the stream ends inside. It is known once `chunks` has been read."""
+    """Where the event begins that the stream ends inside."""
 
     def __init__(self, document: object) -> None:
         self.chunks: Iterable[Any]
@@ -69,7 +71,8 @@ class Response:
             if unreadable is not None:
                 raise unreadable
             try:
-                if data.strip() != "[DONE]":
+                self.done = data.strip() == "[DONE]"
+                if not self.done:
                     yield as_json("response", data, first_line + line - 1)
             except InputError as error:
                 # Only the last event can have been cut. A column would not count its `data:`.

@@ -28,6 +28,14 @@ class Arguments:
         if len(self._pending) >= SHORT_WINDOW:
             self._flush()
 
+    def restate(self, call: int, whole: str) -> None:
+        """One that has been judged was closed, and so lacked nothing."""
+        if call == self._call or call in self._open:
+            self.feed(call, "")
+            self._open.pop(call, None)
+            self._pending = ""
+            self.feed(call, whole)
+
     def tail(self) -> str:
         """With the calls before the last: the same call over and over is a loop too."""
         last = self._flush().read() if self._open else self._pending

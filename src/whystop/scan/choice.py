@@ -12,13 +12,14 @@ from whystop.scan.loops import SHORTEST, TOKEN_WINDOW, find_loop, find_token_loo
 from whystop.scan.marks import Marks
 from whystop.scan.stops import prepared
 from whystop.scan.tail import SHORT_WINDOW, Tail
-from whystop.scan.text import LONG, LongText, needs_json_check, starts_thinking
+from whystop.scan.text import LONG, LongText, awaited_tag, is_reasoning_alone, needs_json_check
 
 _NO_MARKS = Marks()
 _BROKEN = frozenset(("open", "malformed"))
 
-_Text = tuple[str, int, int, Marks, bool, State | None]
-"""Its tail, its length, that without trailing whitespace, its marks, whether in `<think>`, its JSON."""
+_Text = tuple[str, int, int, Marks, bool | None, State | None]
+"""Its tail, its length, that without trailing whitespace, its marks, whether the `<think>` that it begins
+with is still open, and its JSON."""
 
 
 def scan_tokens(ids: Sequence[int]) -> Output:
@@ -59,6 +60,15 @@ class ChoiceScanner:
                 self._make_room()
             self._arguments.feed(call, piece)
 
+    def restate_arguments(self, call: int, whole: str) -> None:
+        """All of a call's arguments, in place of the pieces that came."""
+        if self._arguments is None:
+            self._arguments = Arguments(call)
+        self._arguments.restate(call, whole)
+
+    def forget_text(self) -> None:
+        self._text, self._long, self._room = "", None, LONG
+
     def logprobs(self, entries: list[object]) -> None:
         """The next entries of a chat choice's `logprobs.content`."""
         if self._end_tokens is None:
@@ -84,15 +94,23 @@ class ChoiceScanner:
         unclosed: Unclosed | None = None
         if thinking or (reasoning_chars and not ink):
             unclosed = "reasoning"
+        elif "/" in tail[ink - chars - 16 :] and is_reasoning_alone(tail, thinking is not None):
+            ink, reasoning_chars = 0, reasoning_chars + chars
         elif request.stops:
             unclosed = _unclosed(tail, marks, json)
         near = marks.near_miss
+        if thinking or loop or not ink:
+            finished = False
+        elif json is None:
+            finished = last_words.is_finished(tail, None if self._long is None else marks.fence > 0)
+        else:
+            finished = json == "valid"
         output = Output(
             True,
             chars,
             reasoning_chars,
             ending_stop,
-            not (thinking or loop) and (last_words.is_finished(tail) if json is None else json == "valid"),
+            finished,
             not ink,
             unclosed,
             loop,
@@ -100,6 +118,7 @@ class ChoiceScanner:
             near[1:] if near and ink > near[0] and not missed_stop else None,
             marks.control_token,
             request.wants_json and json in _BROKEN,
+            marks.call_markup,
         )
         if self._arguments is not None:
             output = _with_arguments(output, self._arguments.states())
@@ -107,11 +126,12 @@ class ChoiceScanner:
 
     def _short(self) -> _Text:
         request, text = self._request, self._text
-        marks, thinking, json = _NO_MARKS, False, None
-        if request.stops or "<" in text or "[" in text:
-            marks = Marks()
+        marks, thinking, json = _NO_MARKS, None, None
+        if request.stops or "<" in text or "[" in text or (request.has_tools and "{" in text):
+            marks = Marks(request)
             marks.scan(prepared(request.stops) if request.stops else None, text, 0, len(text), 0)
-            thinking = starts_thinking(text) and "</think>" not in text
+            if closing := awaited_tag(text):
+                thinking = closing not in text
         if (request.wants_json or request.stops) and not self._arguments and needs_json_check(request, text):
             json = parse(text)
         return text, len(text), len(text.rstrip()), marks, thinking, json
@@ -120,7 +140,7 @@ class ChoiceScanner:
         long = self._pass_text_on()
         tail = long.tail
         json = tail.state() if isinstance(tail, JsonText) and not self._arguments else None
-        return tail.read(), tail.chars, long.ink, long.marks(), long.thinking, json
+        return tail.read(), tail.chars, long.ink, long.marks(), long.thinking if long.awaited else None, json
 
     def _with_end_tokens(self, output: Output, tokens: EndTokens) -> Output:
         # Tool calls and reasoning are set off by special tokens, which look like a blank end token.

@@ -54,8 +54,14 @@ _TOKENS = _Bar(
 )
 
 # Rules, rows of numbers or emoji, and the runs of one letter in hex and base64.
-_IS_FILLER = Lazy(r"[-\s\d=_*#~.,:+|/\\^·•─-➿\ufe0f\U0001f300-\U0001faff]*|[A-Za-z]")
-_HAS_STRUCTURE = Lazy(r"""[{}\[\]|=<>_\t\\]|["'][:,] ?["'\d\n]|":|[;),]\r?\n|\n  """)
+_IS_FILLER = Lazy(
+    r"[-\s\d=_*#~.,:+|/\\^·•←-⯿\u200d\u20e3\ufe0f\U0001f000-\U0001faff\U000e0020-\U000e007f]*|[A-Za-z]"
+)
+# What makes one emoji of several: a joiner and its part, a skin tone, a flag's second letter or its tags.
+_EMOJI_PARTS = Lazy(r"\u200d.|[\ufe0f\u20e3\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+_HAS_STRUCTURE = Lazy(
+    r"""[{}\[\]|=<>_\t\\]|["'][:,] ?["'\d\n]|":|[;),]\r?\n|\n  |\w[,;]\w.*[,;]\w|\w[,;]\w+\r?\n|\w@\w|\d:\d\d|://"""
+)
 
 # Keeps ids clear of the surrogates, which are no characters.
 TOKEN_OFFSET = 0x10000
@@ -102,7 +108,13 @@ def _exact(text: str) -> Loop | None:
         kind: _Kind = "phrase" if period <= 200 else "block"
         if period == 1 or (unit.isascii() and period <= 12 and unit.count(" ") == 1):
             kind = "token"
-        if loop := _judge(bar, kind, span // period, span, span * _bytes(unit) // period):
+        if loop := _judge(
+            bar,
+            kind,
+            span // period,
+            span,
+            span * _bytes(_EMOJI_PARTS.re.sub("", unit + unit)) // (2 * period),
+        ):
             return loop
     return None
 
@@ -155,7 +167,7 @@ def _matching(text: str, shift: int, low: int) -> int:
 
 def _is_structure(unit: str) -> bool:
     # The unit may start anywhere in its round, so a mark may lie across its two ends.
-    return _HAS_STRUCTURE.re.search(unit + unit[:3]) is not None
+    return _HAS_STRUCTURE.re.search(unit + unit[:80]) is not None
 
 
 def _bytes(text: str) -> int:

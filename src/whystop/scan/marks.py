@@ -2,6 +2,7 @@
 
 from bisect import bisect
 
+from whystop.model import Request
 from whystop.model.output import Difference
 from whystop.scan import control
 from whystop.scan.patterns import Lazy
@@ -21,8 +22,13 @@ class Marks:
     """Where a stop ends, and which."""
     near_miss: tuple[int, str, Difference] | None = None
     control_token: str | None = None
+    call_markup = False
     fence = 0
     """The length of the fence that is open."""
+    _shows_template = False
+
+    def __init__(self, request: Request | None = None) -> None:
+        self._seeks_calls = request is not None and request.has_tools
 
     def scan(self, stops: Stops | None, text: str, start: int, end: int, offset: int) -> None:
         """Look at `text[start:end]`, where `text` begins at `offset`."""
@@ -39,12 +45,18 @@ class Marks:
                     if not fences[bisect(places, at) - 1]:
                         self.near_miss = (offset + at, stop, difference)
                         break
+        if self._seeks_calls and not self.call_markup:
+            calls = control.call_markup(text, start, end, offset)
+            self.call_markup = any(not fences[bisect(places, at) - 1] for at in calls)
         for at, token in sorted(tokens) if tokens else ():
             if fences[bisect(places, at) - 1] or control.is_mention(text, at, token):
                 continue
+            if control.is_indented_code(text, at, token, self._shows_template):
+                self._shows_template = True
+                continue
             # One that is a requested stop is judged as a stop.
             if not (stops and any(token in stop for stop in stops.texts)):
-                self.control_token = token
+                self.control_token = control.name_of(token)
                 break
 
     def _follow_fences(self, text: str, start: int, end: int, places: list[int], fences: list[int]) -> None:

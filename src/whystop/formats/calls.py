@@ -1,0 +1,64 @@
+"""The tool calls of one choice, each as a checksum of its name and one of its arguments."""
+
+from zlib import crc32
+
+from whystop.model.output import Loop
+
+_KEPT = 64
+# How many calls in a row, of `_MOST_KINDS` kinds at most, it takes for a `Loop` to be each of these.
+_LIKELY, _CERTAIN, _RUNAWAY = 12, 20, _KEPT
+_MOST_KINDS = 3
+
+
+class Calls:
+    """It holds the last few, by index."""
+
+    __slots__ = ("_arguments", "_names")
+
+    def __init__(self) -> None:
+        self._names: dict[int, int | None] = {}
+        self._arguments: dict[int, int] = {}
+
+    def name(self, call: int, name: object) -> None:
+        """Later pieces of a call repeat its name, or leave it empty, so the first one stands."""
+        names = self._names
+        if names.get(call) is None:
+            names[call] = _checksum(name) if isinstance(name, str) and name.strip() else None
+            if len(names) > _KEPT:
+                del names[next(iter(names))]
+
+    def add(self, call: int, arguments: str, anew: bool = False) -> None:
+        sums = self._arguments
+        sums[call] = _checksum(arguments, 0 if anew else sums.get(call, 0))
+        if len(sums) > _KEPT:
+            del sums[next(iter(sums))]
+
+    @property
+    def any_nameless(self) -> bool:
+        return None in self._names.values()
+
+    def fingerprint(self) -> int | None:
+        """A tool that goes by no name has input that we do not read, and so has no part in it."""
+        return hash(tuple(self._each())) if self._names else None
+
+    def loop(self) -> Loop | None:
+        """Short arguments, such as `{}`, are too little for the search in the text to see."""
+        if len(self._names) < _LIKELY:
+            return None
+        kinds: set[tuple[int, int]] = set()
+        run = 0
+        for each in reversed(self._each()):
+            if each not in kinds and len(kinds) == _MOST_KINDS:
+                break
+            kinds.add(each)
+            run += 1
+        if run < _LIKELY:
+            return None
+        return Loop("call", run // len(kinds), run, run >= _RUNAWAY, run >= _CERTAIN, "arguments")
+
+    def _each(self) -> list[tuple[int, int]]:
+        return [(name or 0, self._arguments.get(call, 0)) for call, name in self._names.items()]
+
+
+def _checksum(text: str, so_far: int = 0) -> int:
+    return crc32(text.encode(errors="replace"), so_far)
