@@ -1,6 +1,6 @@
 """Runs a scenario once for each private name, as if its library had renamed it. Each run is a forked child.
 
-    python -m tests.integrations.renamed SCENARIO URL FILE:NAME ...
+    python -m tests.integrations.renamed SCENARIO URL NAME:FILE,FILE ...
 
 The name is changed in whystop's source as it is imported, which is the same to whystop and spares compiling
 the libraries again. The first line of output is for a run with nothing renamed.
@@ -83,11 +83,11 @@ def transformers(url):
     yield pipeline("a", max_new_tokens=3, min_new_tokens=3, do_sample=False)
 
 
-def rename(file, name):
+def rename(name, files):
     get_code = SourceFileLoader.get_code
 
     def renamed(loader, module):
-        if not loader.path.endswith(f"whystop/{file}"):
+        if not loader.path.endswith(tuple(f"whystop/{file}" for file in files.split(","))):
             return get_code(loader, module)
         return compile(re.sub(rf"\b{name}\b", f"{name}_gone", loader.get_source(module)), loader.path, "exec")
 

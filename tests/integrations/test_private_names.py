@@ -42,12 +42,13 @@ def private_names(file):
     return sorted(name for name in used - own - PUBLIC if re.match("_([a-z]|SUPPRESS)", name))
 
 
-TARGETS = [
-    f"{file.relative_to(SOURCE)}:{name}"
-    for part in LIVE
-    for file in sorted((SOURCE / part).rglob("*.py"))
-    for name in private_names(file)
-]
+def files_by_name(of_transformers):
+    found = {}
+    for file in sorted(file for part in LIVE for file in (SOURCE / part).rglob("*.py")):
+        if (file.parent.name == "transformers") is of_transformers:
+            for name in private_names(file):
+                found.setdefault(name, []).append(str(file.relative_to(SOURCE)))
+    return found
 
 
 def reply_for(request, attempts=itertools.count()):  # noqa: B008
@@ -63,7 +64,9 @@ def reply_for(request, attempts=itertools.count()):  # noqa: B008
     return streams.get(model) or whole(completion("It was a", "length", 3))
 
 
-def runs(scenario, server, targets):
+def runs(scenario, server):
+    names = files_by_name(scenario == "transformers")
+    targets = [f"{name}:{','.join(files)}" for name, files in names.items()]
     done = run(
         sys.executable,
         "-m",
@@ -76,7 +79,7 @@ def runs(scenario, server, targets):
     )
     intact, *others = map(json.loads, done.stdout.splitlines())
     assert (intact.get("raised"), intact.get("faults"), intact.get("states")) == (None, 0, ["patched"])
-    return intact, dict(zip(targets, others, strict=True))
+    return intact, dict(zip(names, others, strict=True))
 
 
 def assert_fails_safe(target, seen, intact):
@@ -95,26 +98,22 @@ def assert_fails_safe(target, seen, intact):
 
 def test_of_the_clients_asyncio_anyio_and_the_sdk(server):
     server.default = reply_for
-    intact, renamed = runs(
-        "clients", server, [target for target in TARGETS if "/transformers/" not in target]
-    )
+    intact, renamed = runs("clients", server)
     assert intact["causes"] == ["max_tokens"] * 6 + ["cancelled"] * 5
     assert intact["sources"][6:] == ["deadline", "deadline", "sibling_failed", "deadline", "sibling_failed"]
     for target, seen in renamed.items():
         assert_fails_safe(target, seen, intact)
-    without_iterator = renamed["integrations/clients/stainless.py:_iterator"]
+    without_iterator = renamed["_iterator"]
     assert (without_iterator["causes"], without_iterator["states"]) == (
         intact["causes"],
         ["degraded", "patched"],
     )
-    assert "unsupported" in renamed["integrations/clients/stainless.py:_base_client"]["states"]
+    assert "unsupported" in renamed["_base_client"]["states"]
 
 
 def test_of_transformers(server):
-    intact, renamed = runs(
-        "transformers", server, [target for target in TARGETS if "/transformers/" in target]
-    )
+    intact, renamed = runs("transformers", server)
     assert intact["causes"] == ["max_tokens"] * 4
     for target, seen in renamed.items():
         assert_fails_safe(target, seen, intact)
-    assert "degraded" in renamed["integrations/transformers/generate.py:_sample"]["states"]
+    assert "degraded" in renamed["_sample"]["states"]

@@ -126,7 +126,7 @@ def test_a_handler_that_was_set_from_c_stays(variables, name):
     twice = f"for act in (int, __import__('whystop').uninstrument): act(); signal.raise_signal(signal.{name})"
     with started_source(register, START, HOLDS, twice, **variables) as process:
         assert process.finish() == 0
-    assert process.log.count("most recent call first") == 2
+    assert process.log.count("Current thread") == 2
 
 
 @pytest.mark.parametrize("exports", [True, False])

@@ -1,24 +1,16 @@
 """The ways out of a process that skip `atexit`."""
 
 import signal
-from weakref import WeakSet
 
 from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch, before
 from whystop.runtime import exits, faults
-
-_terminated: "WeakSet[object]" = WeakSet()
-
-
-def _note_signal(server: object, sig: int, frame: object) -> None:
-    if sig == signal.SIGTERM:
-        _terminated.add(server)
 
 
 async def _shut_down(wrapped: Original, server: object, args: Args, kwargs: Kwargs) -> None:
     """Next, uvicorn puts back the handler that it found, often the default, and raises the signal again."""
     await wrapped(*args, **kwargs)
     try:
-        if server in _terminated:
+        if signal.SIGTERM in getattr(server, "_captured_signals", (signal.SIGTERM,)):
             exits.flush_before_dying()
     except Exception:
         faults.report("exit")
@@ -38,10 +30,7 @@ INTEGRATIONS = (
     Integration(
         "uvicorn",
         "uvicorn",
-        (
-            Patch("uvicorn.server", "Server.handle_exit", before(_note_signal, "exit"), _LAST_TELEMETRY),
-            Patch("uvicorn.server", "Server.shutdown", _shut_down, _LAST_TELEMETRY),
-        ),
+        (Patch("uvicorn.server", "Server.shutdown", _shut_down, _LAST_TELEMETRY),),
         setting="cancellation_hooks",
     ),
 )

@@ -42,7 +42,7 @@ def start() -> None:
         gc.callbacks.append(_note_collection)
     if _started_in != (now := _process_and_threading()):
         _started_in = now
-        if not _spawn(partial(_work, now)):
+        if not _spawn(partial(_work, now), THREAD_NAME):
             _started_in = None
 
 
@@ -84,7 +84,7 @@ def run_apart(job: Job) -> Callable[[], bool]:
         _run(job)
         ended.append(True)
 
-    if not _spawn(work):
+    if not _spawn(work, f"{THREAD_NAME}-export"):
         submit(work)
     return lambda: bool(ended)
 
@@ -125,9 +125,9 @@ def _process_and_threading() -> object:
     return os.getpid(), threading.get_ident
 
 
-def _spawn(work: Job) -> bool:
+def _spawn(work: Job, name: str) -> bool:
     try:
-        threading.Thread(target=work, name=THREAD_NAME, daemon=True).start()
+        threading.Thread(target=work, name=name, daemon=True).start()
     except RuntimeError:  # no more threads, or Python 3.12 is exiting
         return False
     return True

@@ -54,8 +54,8 @@ def after_fork() -> None:
 def before_thread_runs(thread: threading.Thread) -> None:
     """Only the main thread can set a handler, so this is its last chance before another one generates."""
     runtime = core.active
-    is_the_applications = thread is not threading.main_thread() and thread.name != background.THREAD_NAME
-    if runtime is not None and runtime.may_generate and is_the_applications:
+    is_new = thread is not threading.main_thread() and not thread.name.startswith(background.THREAD_NAME)
+    if runtime is not None and runtime.may_generate and is_new:
         _catch_sigterm(runtime)
 
 

@@ -1,7 +1,9 @@
 """asyncio's cancellers. Each is wrapped where it acts, so a timeout that does not fire is never seen."""
 
 import sys
+from contextlib import closing
 from enum import Enum
+from types import ModuleType
 from typing import Protocol
 
 from whystop.context import marks
@@ -73,6 +75,11 @@ def _loop_is_torn_down(_: None, loop: EventLoop) -> None:
                 stream.loop_ends()
 
 
+def _sample_gathering(asyncio: ModuleType) -> object:
+    with closing(asyncio.new_event_loop()) as loop:
+        return asyncio.gather(loop.create_future())
+
+
 _DEADLINES = "the source `deadline`"
 _GROUPS = "the source `sibling_failed`"
 _SHUTDOWN = "the source `shutdown` for tasks"
@@ -85,7 +92,8 @@ _PATCHES = [
     Patch("uvicorn._compat", "_cancel_all_tasks", _on_teardown, optional=True),
 ]
 _STATE = [
-    PrivateState(lambda asyncio: asyncio.Task, ("_fut_waiter",), "sources through `gather` and `wait_for`")
+    PrivateState(lambda asyncio: asyncio.Task, ("_fut_waiter",), "sources through a task that is awaited"),
+    PrivateState(_sample_gathering, ("_children",), "sources through `gather`"),
 ]
 if sys.version_info >= (3, 11):
     _PATCHES += [
