@@ -11,10 +11,12 @@ import queue
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGWINCH")
+_TICK_SECONDS = 0.2
 _WITNESS = """
 import os, signal
 while asked := os.read(0, 1):
@@ -22,18 +24,26 @@ while asked := os.read(0, 1):
 """
 
 
-def supervise(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """The program's exit status, or 128 plus the signal that killed it, as a shell gives it."""
+def supervise(command: Sequence[str], environment: Mapping[str, str], meanwhile: Callable[[], None]) -> int:
+    """The program's exit status, or 128 plus the signal that killed it, as a shell gives it.
+
+    `meanwhile` is called several times a second while the program runs.
+    """
     if sys.platform == "win32":
         with _caught([signal.SIGINT]):  # the console sends Ctrl-C to the program too
-            return subprocess.call(command, env=environment)
+            program = subprocess.Popen(command, env=environment)
+            while program.poll() is None:
+                meanwhile()
+                time.sleep(_TICK_SECONDS)
+            return program.returncode
     # What we were told to ignore, as by nohup, the program inherits only if we leave it alone.
     numbers = [n for name in _PASSED_ON if signal.getsignal(n := getattr(signal, name)) != signal.SIG_IGN]
     with _caught([*numbers, signal.SIGCHLD]) as arrivals, _witness(numbers) as group_got:
         program = subprocess.Popen(command, env=environment, close_fds=False)
         while program.poll() is None:
+            meanwhile()
             with suppress(queue.Empty, ProcessLookupError):
-                number = arrivals.get(timeout=1)
+                number = arrivals.get(timeout=_TICK_SECONDS)
                 if number in numbers and not (group_got(number) and os.getpgid(program.pid) == os.getpgrp()):
                     program.send_signal(number)
     return program.returncode if program.returncode >= 0 else 128 - program.returncode

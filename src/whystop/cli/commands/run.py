@@ -5,10 +5,14 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from whystop.cli.terminal import UserError, console, visible
 from whystop.report.errors import ReportError
 from whystop.runtime import settings
+
+if TYPE_CHECKING:
+    from whystop.report.checks import Rule
 
 HELP = "Run a program with whystop on, then print how its generations ended."
 
@@ -16,9 +20,22 @@ _NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as in a shell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [-h] [--out FILE] -- PROGRAM [ARGUMENT ...]"
+    parser.usage = "%(prog)s [-h] [--out FILE] [--live] [--fail-on RULE] -- PROGRAM [ARGUMENT ...]"
     parser.add_argument(
         "--out", metavar="FILE", type=Path, help="keep the spans, as OTLP JSON lines (gzip if it ends in .gz)"
+    )
+    parser.add_argument("--live", action="store_true", help="print each suspect ending as it happens")
+    parser.add_argument(
+        "--fail-on",
+        metavar="RULE",
+        action="append",
+        default=[],
+        help="exit with 1 on: a name (truncated, broken_json), or a share ('truncated>5%%'); "
+        "repeat it, or join rules with commas",
+    )
+    parser.epilog = (
+        "Exit status: the program's. Where that is 0 and --fail-on is given: "
+        "1 where a rule is met, or 2 where there was nothing to judge."
     )
     parser.add_argument(
         "command", nargs=argparse.REMAINDER, metavar="PROGRAM", help="the program and its arguments"
@@ -26,11 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from whystop.cli.supervise import supervise
-
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         raise UserError("name a program to run, as in: whystop run -- python app.py")
+    rules = _rules(arguments.fail_on)
     # Before --out is emptied, so that a slip of the keys does not cost the last run's spans.
     if shutil.which(command[0]) is None:
         exists = os.path.exists(command[0])
@@ -39,13 +55,45 @@ def execute(arguments: argparse.Namespace) -> int:
         path = _emptied(arguments.out or Path(folder, "spans.jsonl"))
         switches = {settings.variable("enabled"): "1", settings.variable("run_file"): str(path)}
         try:
-            status = supervise(command, {**os.environ, **switches})
+            status = _supervise(command, {**os.environ, **switches}, path if arguments.live else None)
         except OSError as error:
             return _cannot_run(command[0], error.strerror, exists=True)
+        failed = None
         try:
-            _report(path, arguments.out)
+            failed = _report(path, arguments.out, rules)
         except (ReportError, OSError) as error:  # the program's status matters more than our report
             _say(f"no report: {error}")
+    if status == 0 and rules and failed is None:  # a check must not pass because nothing was recorded
+        raise UserError("--fail-on has no generations to judge")
+    return status or int(bool(failed))
+
+
+def _rules(options: list[str]) -> "list[Rule]":
+    if not options:
+        return []
+    from whystop.report import checks
+
+    try:
+        rules = checks.parse(options, comparing=True)
+    except ReportError as error:
+        raise UserError(str(error)) from None
+    for rule in rules:
+        if rule.compares:
+            raise UserError(f"--fail-on {rule.name} compares runs: use --out, then whystop report --baseline")
+    return rules
+
+
+def _supervise(command: list[str], environment: dict[str, str], followed: Path | None) -> int:
+    from whystop.cli.supervise import supervise
+
+    if followed is None:
+        return supervise(command, environment, lambda: None)
+    from whystop.cli.live import LivePrinter
+
+    with followed.open("rb") as file:
+        printer = LivePrinter(file, zipped=followed.suffix == ".gz")
+        status = supervise(command, environment, printer.print_new)
+        printer.print_new()
     return status
 
 
@@ -60,17 +108,21 @@ def _emptied(path: Path) -> Path:
     return path.resolve()
 
 
-def _report(path: Path, kept_as: Path | None) -> None:
+def _report(path: Path, kept_as: Path | None, rules: "list[Rule]") -> bool | None:
+    """Whether a rule is met, or None where there is nothing to judge."""
     from whystop.cli.views import terminal
-    from whystop.report import document, loading
+    from whystop.report import checks, document, loading
 
     written = path.stat()
     if written.st_size:
         output = console(stderr=True)
-        terminal.print_short(document.build(loading.load([str(path)])), output)
+        report = document.build(loading.load([str(path)]))
+        report["checks"] = [checks.check(rule, report) for rule in rules if report["generations"]]
+        terminal.print_short(report, output)
         if kept_as is not None:
             output.print(f"\nFor the whole report: whystop report {visible(str(kept_as))}", style="dim")
-    elif settings.sdk_disabled():
+        return any(check["failed"] for check in report["checks"]) if report["checks"] else None
+    if settings.sdk_disabled():
         _say("nothing was observed, because OTEL_SDK_DISABLED is true")
     elif written.st_mtime:
         _say("no generations were observed; `whystop doctor` lists the libraries that whystop patches")
@@ -80,6 +132,7 @@ def _report(path: Path, kept_as: Path | None) -> None:
             "nothing was observed, because whystop never started inside the program; "
             "install it in the Python environment that the program uses"
         )
+    return None
 
 
 def _cannot_run(program: str, reason: str | None, exists: bool) -> int:
