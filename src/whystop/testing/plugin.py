@@ -23,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "whystop_expect(*names): endings with these names, or with none any, do not count for --whystop-fail-on",
+        "whystop_expect(*names): --whystop-fail-on passes over these endings; with no name, over all",
     )
     if rules := config.getoption("whystop_fail_on"):
         from whystop.testing.gate import EndingGate
