@@ -4,6 +4,8 @@ Calls of one profile are counted together, which is what makes a report fast.
 """
 
 import json
+from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -12,6 +14,7 @@ from whystop.model.vocabulary import Cause, Finding, Outcome
 from whystop.report.inputs.spans import Attributes, Plain
 
 UNKNOWN = "unknown"
+UNCOUNTED = -1
 DEFAULT_WORKLOAD = "default"
 ORDINARY = frozenset({Outcome.COMPLETE.value, Outcome.PENDING.value})
 
@@ -70,14 +73,26 @@ class CallProfile(Struct, frozen=True, kw_only=True, cache_hash=True):
         return self.endings[0][1] == Cause.REPETITION or Finding.REPETITION_LOOP in self.findings
 
 
-class Occurrence(Struct, gc=False):
-    tokens: int | None
-    end_ns: int
-    trace_id: str
-    span_id: str
-    parent_id: str | None
-    response_id: str | None
-    scope: str | None
+class Occurrences(NamedTuple):
+    """The calls of one profile, as columns. Ids are hashed. A time or an id that is not known is 0."""
+
+    tokens: Sequence[int]
+    """`UNCOUNTED` where not known."""
+    ends_ns: Sequence[int]
+    spans: Sequence[int]
+    parents: Sequence[int]
+    responses: Sequence[int]
+    """With the second of the call's end added, since caches and some servers repeat response ids."""
+    scopes: Sequence[int]
+    trace_ids: Sequence[str]
+    """Empty unless the profile is suspect."""
+
+    @property
+    def size(self) -> int:
+        return len(self.tokens)
+
+    def where(self, kept: list[bool]) -> "Occurrences":
+        return self if all(kept) else Occurrences._make(list(compress(column, kept)) for column in self)
 
 
 def first(values: Attributes, keys: tuple[str, ...]) -> Plain:

@@ -9,74 +9,67 @@ Spans come in any order, so give `first_seen` all of them before the first `dist
 from array import array
 from collections.abc import Iterable
 
-from whystop.report.calls import Occurrence
+from whystop.report.calls import Occurrences
 
 _BUCKETS = 2**16
-# Caches and some servers repeat response ids, so an id holds only within a window.
-_WINDOW_NS = 10**9
+_BITS = 2**64 - 1
 
 
 class _Hashes:
     """A set of 64-bit hashes at 8 bytes each, where Python's own would take about 70."""
 
-    def __init__(self, numbers: Iterable[int] = ()) -> None:
+    def __init__(self) -> None:
         self._buckets = [b""] * _BUCKETS
-        for number in numbers:
-            self.add(number)
 
-    def add(self, number: int) -> bool:
-        """Whether it is new."""
-        place, digest = number % _BUCKETS, number.to_bytes(8, "big", signed=True)
-        bucket = self._buckets[place]
-        if bucket.find(digest) >= 0:
-            return False
-        self._buckets[place] = bucket + digest
-        return True
+    def add(self, numbers: Iterable[int]) -> list[bool]:
+        """Whether each is new. 0 stands for no id, and always is."""
+        buckets, new = self._buckets, []
+        for number in numbers:
+            place, digest = number % _BUCKETS, (number & _BITS).to_bytes(8, "big")
+            new.append(absent := buckets[place].find(digest) < 0)
+            if absent and number:
+                buckets[place] += digest
+        return new
 
     def has(self, number: int) -> bool:
-        return self._buckets[number % _BUCKETS].find(number.to_bytes(8, "big", signed=True)) >= 0
+        return self._buckets[number % _BUCKETS].find((number & _BITS).to_bytes(8, "big")) >= 0
 
 
 class Duplicates:
     def __init__(self) -> None:
-        self._own_spans, self._other_spans = _Hashes(), _Hashes()
-        self._scopes: set[str | None] = set()
-        self._any_own = False
+        self._own_spans, self._other_spans, self._responses = _Hashes(), _Hashes(), _Hashes()
+        self._scopes: set[int] = set()
         # These are only noted at first, since a file of whystop's own spans never asks about them.
         self._parents, self._own_responses = array("q"), array("q")
         self._outer: set[int] | None = None
-        self._responses = _Hashes()
 
-    def first_seen(self, calls: list[Occurrence], own: bool) -> list[Occurrence]:
-        add = (self._own_spans if own else self._other_spans).add
-        new = [call for call in calls if not call.span_id or add(hash((call.trace_id, call.span_id)))]
-        self._parents.extend([hash((call.trace_id, call.parent_id)) for call in new if call.parent_id])
+    def first_seen(self, calls: Occurrences, own: bool) -> Occurrences:
+        calls = calls.where((self._own_spans if own else self._other_spans).add(calls.spans))
+        self._parents.extend(calls.parents)
         if own:
-            self._any_own = True
-            self._own_responses.extend([hash((call.response_id, call.end_ns // _WINDOW_NS)) for call in new])
+            self._own_responses.extend(calls.responses)
         elif len(self._scopes) < 2:
-            self._scopes.update([call.scope for call in new])
-        return new
+            self._scopes.update(calls.scopes)
+        return calls
 
-    def distinct(self, calls: list[Occurrence]) -> list[Occurrence]:
+    def distinct(self, calls: Occurrences) -> Occurrences:
         """Those of another instrumentation's spans that count. Ask once: each claims its response id."""
         if self._outer is None:
             self._outer = set(filter(self._other_spans.has, self._parents))
-            self._responses = _Hashes(self._own_responses)
+            self._responses.add(self._own_responses)
         if self._outer:
-            calls = [call for call in calls if hash((call.trace_id, call.span_id)) not in self._outer]
-        if self._any_own:
-            calls = [call for call in calls if not self._own_spans.has(hash((call.trace_id, call.parent_id)))]
-        if self._any_own or len(self._scopes) > 1:
-            calls = [call for call in calls if not call.response_id or self._claim(call)]
+            calls = calls.where([span not in self._outer for span in calls.spans])
+        if self._own_responses:
+            calls = calls.where([not self._own_spans.has(parent) for parent in calls.parents])
+        if self._own_responses or len(self._scopes) > 1:
+            calls = calls.where(list(map(self._claim, calls.responses, calls.scopes)))
         return calls
 
-    def _claim(self, call: Occurrence) -> bool:
-        responses, window = self._responses, call.end_ns // _WINDOW_NS
-        for near in (window - 1, window, window + 1):
-            claimed = responses.has(hash((call.response_id, near)))
-            if claimed and not responses.has(hash((call.response_id, near, call.scope))):
+    def _claim(self, response: int, scope: int) -> bool:
+        if not response:
+            return True
+        for near in (response - 1, response, response + 1):
+            if self._responses.has(near) and not self._responses.has(hash((near, scope))):
                 return False
-        responses.add(hash((call.response_id, window)))
-        responses.add(hash((call.response_id, window, call.scope)))
+        self._responses.add((response, hash((response, scope))))
         return True

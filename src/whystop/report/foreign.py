@@ -4,6 +4,7 @@ Prompts, outputs and error messages may be in these spans. None of them reaches 
 """
 
 import re
+from functools import lru_cache
 
 from msgspec import Struct, structs
 
@@ -171,7 +172,13 @@ def verdict_of(
         error_type=interruption.error_type if interruption and interrupted else None,
         summary=_CUT_AT_SOME_LIMIT if lead.cause is Cause.MAX_TOKENS and not known.limit else lead.summary,
     )
-    return profile, tokens
+    return _shared(profile), tokens
+
+
+@lru_cache(maxsize=4096)
+def _shared(profile: CallProfile) -> CallProfile:
+    """One object for equal profiles, which then compare at once."""
+    return profile
 
 
 def _precedence(word: str) -> int:

@@ -7,22 +7,19 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import starmap
 from typing import IO, NamedTuple
 
-from msgspec import structs
-
 from whystop.model.vocabulary import Cause
-from whystop.report.calls import CallProfile, Occurrence
+from whystop.report.calls import CallProfile, Occurrences
 from whystop.report.duplicates import Duplicates
 from whystop.report.inputs import files
-from whystop.report.inputs.spans import ResourceSpans
+from whystop.report.inputs.spans import SpanBatch
 from whystop.report.recognise import Calls, CallSorter
 from whystop.report.split import Split
 from whystop.report.tally import Tally
 from whystop.report.timeline import Timeline
 
-_SPANS_AT_ONCE = 8192
+_SPANS_AT_ONCE = 65_536
 
 
 class Selection(NamedTuple):
@@ -32,14 +29,14 @@ class Selection(NamedTuple):
     since_ns: int | None = None
     until_ns: int | None = None
 
-    def of(self, profile: CallProfile, calls: list[Occurrence]) -> list[Occurrence]:
+    def of(self, profile: CallProfile, calls: Occurrences) -> Occurrences:
         service = profile.group.service
         if self.services and not any(f"/{service}".endswith(f"/{name}") for name in self.services):
-            return []
+            return calls.where([False] * calls.size)
         if self.since_ns is not None:
-            calls = [call for call in calls if call.end_ns >= self.since_ns]
+            calls = calls.where([end_ns >= self.since_ns for end_ns in calls.ends_ns])
         if self.until_ns is not None:
-            calls = [call for call in calls if call.end_ns <= self.until_ns]
+            calls = calls.where([end_ns <= self.until_ns for end_ns in calls.ends_ns])
         return calls
 
 
@@ -60,15 +57,15 @@ class CountedRun:
     queued: int = 0
     unselected: int = 0
 
-    def add(self, profile: CallProfile, calls: list[Occurrence]) -> None:
-        if not calls:
+    def add(self, profile: CallProfile, calls: Occurrences) -> None:
+        if not calls.size:
             return
         if profile.endings[0][1] == Cause.QUEUED:  # as in the metrics, it counts when its result is fetched
-            self.queued += len(calls)
+            self.queued += calls.size
             return
-        self.calls += len(calls)
-        self.foreign += 0 if profile.own else len(calls)
-        lengths = Counter([call.tokens for call in calls])
+        self.calls += calls.size
+        self.foreign += 0 if profile.own else calls.size
+        lengths = Counter(calls.tokens)
         group = self.tally.add(profile, calls, lengths)
         self.timeline.add(group, profile, calls)
         if self.split is not None:
@@ -83,12 +80,12 @@ def load(
 ) -> CountedRun:
     """`advance` is told of each block of bytes that is read."""
     notes: list[str] = []
-    documents = (each for path in dict.fromkeys(paths) for each in files.read(path, notes, advance))
-    return count_calls(documents, notes, by, selection)
+    batches = (each for path in dict.fromkeys(paths) for each in files.read(path, notes, advance))
+    return count_calls(batches, notes, by, selection)
 
 
 def count_calls(
-    documents: Iterable[list[ResourceSpans]],
+    batches: Iterable[SpanBatch],
     notes: list[str],
     by: str | None = None,
     selection: Selection = EVERYTHING,
@@ -96,28 +93,27 @@ def count_calls(
     run, duplicates = CountedRun(Split(by) if by else None, notes=notes), Duplicates()
     # Whether another instrumentation's span counts is known only at the end, so it waits on disk.
     with _without_cycle_collection(), tempfile.SpooledTemporaryFile(max_size=2**20) as spool:
-        for sorted_calls in _sorted(documents, run):
+        for sorted_calls in _sorted(batches, run):
             for profile, found in sorted_calls.items():
                 selected = selection.of(profile, found)
                 calls = duplicates.first_seen(selected, profile.own)
-                run.unselected += len(found) - len(selected)
-                run.duplicates += len(selected) - len(calls)
+                run.unselected += found.size - selected.size
+                run.duplicates += selected.size - calls.size
                 if profile.own:
                     run.add(profile, calls)
                 else:
-                    pickle.dump((profile, list(map(structs.astuple, calls))), spool)
+                    pickle.dump((profile, calls), spool)
         for profile, found in _replay(spool):
             calls = duplicates.distinct(found)
-            run.duplicates += len(found) - len(calls)
+            run.duplicates += found.size - calls.size
             run.add(profile, calls)
     return run
 
 
-def _sorted(documents: Iterable[list[ResourceSpans]], run: CountedRun) -> Iterator[Calls]:
+def _sorted(batches: Iterable[SpanBatch], run: CountedRun) -> Iterator[Calls]:
     sorter = CallSorter(run.split)
-    for batches in documents:
-        sorter.add(batches)
-        batches.clear()  # or it would stay in memory beside the next
+    for batch in batches:
+        sorter.add(batch)
         if sorter.waiting >= _SPANS_AT_ONCE:
             run.spans += sorter.waiting
             yield sorter.take()
@@ -127,7 +123,7 @@ def _sorted(documents: Iterable[list[ResourceSpans]], run: CountedRun) -> Iterat
 
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
-    """Spans have no cycles, and looking for them in a large batch is slow."""
+    """Spans have no cycles, and looking for them takes time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -137,9 +133,8 @@ def _without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _replay(spool: IO[bytes]) -> Iterator[tuple[CallProfile, list[Occurrence]]]:
+def _replay(spool: IO[bytes]) -> Iterator[tuple[CallProfile, Occurrences]]:
     end = spool.tell()
     spool.seek(0)
     while spool.tell() < end:
-        profile, rows = pickle.load(spool)
-        yield profile, list(starmap(Occurrence, rows))
+        yield pickle.load(spool)

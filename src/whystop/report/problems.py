@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from whystop.model.vocabulary import SUSPECT_FINDINGS, Cause, Outcome
-from whystop.report.calls import CallProfile, Group, Occurrence, Place
+from whystop.report.calls import UNCOUNTED, CallProfile, Group, Occurrences, Place
 
 OTHER_GROUP = Group("(other)", "(other)", "(other)")
 SUSPECT_FINDING_NAMES = frozenset(finding.value for finding in SUSPECT_FINDINGS)
@@ -52,8 +52,10 @@ class ProblemCounts:
         ranges = zip(amounts, self.amounts or [(amount, amount) for amount in amounts], strict=True)
         self.amounts = [(min(low, amount), max(high, amount)) for amount, (low, high) in ranges]
 
-    def note_traces(self, calls: list[Occurrence]) -> None:
-        seen = sorted([*self.latest, *((call.end_ns // 10**6, call.trace_id) for call in calls)])
+    def note_traces(self, calls: Occurrences) -> None:
+        seen = sorted(
+            [*self.latest, *zip([end_ns // 10**6 for end_ns in calls.ends_ns], calls.trace_ids, strict=True)]
+        )
         newest = {trace_id: moment for moment, trace_id in seen if trace_id}
         self.latest = heapq.nlargest(_TRACES_KEPT, zip(newest.values(), newest, strict=True))
 
@@ -62,7 +64,7 @@ class Problems:
     def __init__(self) -> None:
         self.kinds: dict[ProblemKind, ProblemCounts] = {}
 
-    def add(self, group: Group, profile: CallProfile, calls: list[Occurrence]) -> None:
+    def add(self, group: Group, profile: CallProfile, calls: Occurrences) -> None:
         for (outcome, cause), choices in Counter(profile.suspect_endings).items():
             kind, amounts = ProblemKind(group, outcome, cause, profile.site), []
             # A span describes its first choice alone.
@@ -79,13 +81,15 @@ class Problems:
             if kind not in self.kinds and len(self.kinds) >= _MOST_KINDS:
                 kind, amounts = ProblemKind(OTHER_GROUP, outcome, cause), []
             problem = self.kinds.get(kind) or self.kinds.setdefault(kind, ProblemCounts())
-            problem.count += choices * len(calls)
+            problem.count += choices * calls.size
             problem.note_amounts(amounts)
             problem.note_traces(calls)
             if outcome in _THROWN_AWAY and cause == Cause.MAX_TOKENS and profile.limit is not None:
-                problem.wasted[profile.provider, profile.address] += profile.limit * choices * len(calls)
+                problem.wasted[profile.provider, profile.address] += profile.limit * choices * calls.size
             elif described and (outcome in _THROWN_AWAY or profile.looped):
-                problem.wasted[profile.provider, profile.address] += sum(call.tokens or 0 for call in calls)
+                problem.wasted[profile.provider, profile.address] += sum(
+                    n for n in calls.tokens if n != UNCOUNTED
+                )
                 problem.estimated |= profile.estimated
 
     def worst_first(self) -> list[tuple[ProblemKind, ProblemCounts]]:

@@ -3,6 +3,8 @@
 A span's keys say which attributes matter and where they stand. The values of those give its profile.
 """
 
+import struct
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,29 +13,34 @@ from msgspec import Raw, Struct, json
 
 from whystop.model import names
 from whystop.report import foreign, own
-from whystop.report.calls import UNKNOWN, CallProfile, Occurrence, Service, text
+from whystop.report.calls import UNCOUNTED, UNKNOWN, CallProfile, Occurrences, Service, text
 from whystop.report.inputs.spans import (
     ERROR_STATUS,
     Attributes,
     ExportedSpan,
-    ResourceSpans,
+    SpanBatch,
     count,
-    hexadecimal,
     resource_of,
     value_of,
+    with_hexadecimal_ids,
 )
 from whystop.report.split import Split
 
-Calls = dict[CallProfile, list[Occurrence]]
+Calls = dict[CallProfile, Occurrences]
 
+_COLUMNS = 6
+"""The numbers in `Occurrences`. Packed, they leave no Python objects behind."""
+_pack_row = struct.Struct(f"{_COLUMNS}q").pack
+_LAST_NANOSECOND = 2**63
 _DERIVED = "whystop.derived"
 """The Collector gave this span its cause, so it is another instrumentation's."""
 
 
 class _SpanLayout(Struct, eq=False):
     own: bool
-    shared: dict[str, int]
-    """The attributes that decide the profile, and where each stands."""
+    keys: tuple[str, ...]
+    """Of the attributes that decide the profile."""
+    places: tuple[int, ...]
     tokens_at: int | None
     response_id_at: int | None
     messages_at: int | None
@@ -46,65 +53,71 @@ class CallSorter:
     def __init__(self, split: Split | None) -> None:
         self.waiting = 0
         self._split = split
-        self._calls: defaultdict[CallProfile, list[Occurrence]] = defaultdict(list)
+        self._rows: defaultdict[CallProfile, bytearray] = defaultdict(bytearray)
+        self._trace_ids: defaultdict[CallProfile, list[str]] = defaultdict(list)
         self._layout = lru_cache(1024)(self._read_layout)
         self._service = lru_cache(1024)(self._read_service)
         self._own_profile = lru_cache(4096)(self._read_own)
         self._foreign_facts = lru_cache(1024)(self._read_foreign)
         self._foreign_verdict = lru_cache(32_768)(foreign.verdict_of)
 
-    def add(self, batches: list[ResourceSpans]) -> None:
-        for batch in batches:
-            service = self._service(bytes(batch.resource))
-            for of_scope in batch.scopes:
-                scope = of_scope.scope or of_scope.instrumentation_library
-                self._add_spans(of_scope.spans or (), service, scope.name if scope else None)
+    def add(self, batch: SpanBatch) -> None:
+        service = self._service(bytes(batch.resource))
+        for of_scope in batch.scopes:
+            scope = of_scope.scope or of_scope.instrumentation_library
+            self._add_spans(of_scope.spans or (), service, hash(scope and scope.name))
 
     def take(self) -> Calls:
-        calls, self._calls, self.waiting = self._calls, defaultdict(list), 0
+        calls = {}
+        for profile, rows in self._rows.items():
+            cells = array("q", rows)
+            columns = [cells[column::_COLUMNS] for column in range(_COLUMNS)]
+            calls[profile] = Occurrences._make([*columns, self._trace_ids.pop(profile, ())])
+        self._rows.clear()
+        self.waiting = 0
         return calls
 
-    def _add_spans(self, spans: Sequence[ExportedSpan], service: Service, scope: str | None) -> None:
+    def _add_spans(self, spans: Sequence[ExportedSpan], service: Service, scope: int) -> None:
         self.waiting += len(spans)
         for span in spans:
             pairs = span.attributes or ()
             layout = self._layout(*[pair.key for pair in pairs])
             if layout is None:
                 continue
-            shared = b",".join([pairs[place].value for place in layout.shared.values()])
-            tokens = response_id = None
-            if layout.tokens_at is not None:
-                tokens = count(value_of(pairs[layout.tokens_at].value))
-            if layout.response_id_at is not None:
-                response_id = value_of(pairs[layout.response_id_at].value)
+            shared = b",".join([pairs[place].value for place in layout.places])
+            tokens = None if layout.tokens_at is None else _tokens(bytes(pairs[layout.tokens_at].value))
             if layout.own:
                 profile = self._own_profile(layout, shared, service)
-            elif verdict := self._classify(
-                span, layout, self._foreign_facts(layout, shared, service), tokens
-            ):
+            elif verdict := self._classify(span, layout, shared, service, tokens):
                 profile, tokens = verdict
             else:
                 continue
-            call = Occurrence(
-                tokens,
-                span.end_time_unix_nano,
-                span.trace_id,
-                span.span_id,
-                span.parent_span_id,
-                response_id if isinstance(response_id, str) else None,
+            if len(span.trace_id) != 32:
+                span = with_hexadecimal_ids(span)
+            trace_id, end_ns = span.trace_id, span.end_time_unix_nano
+            if not 0 < end_ns < _LAST_NANOSECOND:
+                end_ns = 0
+            response = layout.response_id_at is not None and value_of(pairs[layout.response_id_at].value)
+            self._rows[profile] += _pack_row(
+                UNCOUNTED if tokens is None else tokens,
+                end_ns,
+                hash((trace_id, span.span_id)) if span.span_id else 0,
+                hash((trace_id, span.parent_span_id)) if span.parent_span_id else 0,
+                hash(str(response)) // 2 + end_ns // 10**9 if response else 0,
                 scope,
             )
-            if len(call.trace_id) != 32:
-                _respell_ids(call)
-            self._calls[profile].append(call)
+            if profile.suspect:
+                self._trace_ids[profile].append(trace_id)
 
     def _classify(
         self,
         span: ExportedSpan,
         layout: _SpanLayout,
-        facts: foreign.ForeignFacts | None,
+        shared: bytes,
+        service: Service,
         tokens: int | None,
     ) -> tuple[CallProfile, int | None] | None:
+        facts = self._foreign_facts(layout, shared, service)
         if facts is None:
             return None
         reasons = facts.reasons
@@ -126,7 +139,8 @@ class CallSorter:
         counts = (places[key] for key in (own.TOKENS if is_own else foreign.TOKENS) if key in places)
         return _SpanLayout(
             is_own,
-            shared,
+            tuple(shared),
+            tuple(shared.values()),
             next(counts, None),
             places.get(names.RESPONSE_ID),
             places.get(foreign.MESSAGES),
@@ -149,9 +163,7 @@ class CallSorter:
         return foreign.facts_of(*self._unpack(layout, shared, service))
 
     def _unpack(self, layout: _SpanLayout, shared: bytes, service: Service) -> tuple[Attributes, Service]:
-        decoded = zip(
-            layout.shared, map(value_of, json.decode(b"[%b]" % shared, type=list[Raw])), strict=True
-        )
+        decoded = zip(layout.keys, map(value_of, json.decode(b"[%b]" % shared, type=list[Raw])), strict=True)
         values = {key: value for key, value in decoded if value is not None}
         part = self._part(values)
         return values, service if part is None else service._replace(part=part)
@@ -160,7 +172,6 @@ class CallSorter:
         return self._split.part_of(values) if self._split else None
 
 
-def _respell_ids(call: Occurrence) -> None:
-    call.trace_id = hexadecimal(call.trace_id, 32)
-    call.span_id = hexadecimal(call.span_id, 16)
-    call.parent_id = call.parent_id and hexadecimal(call.parent_id, 16)
+@lru_cache(maxsize=16_384)
+def _tokens(encoded: bytes) -> int | None:
+    return count(value_of(encoded))

@@ -4,7 +4,7 @@ import json
 import math
 
 from whystop.model import names
-from whystop.report.calls import CallProfile, Occurrence, decoded
+from whystop.report.calls import CallProfile, Occurrences, decoded
 from whystop.report.inputs.spans import Attributes, Plain
 from whystop.report.tally import OTHER, Counts, Lengths
 
@@ -28,13 +28,13 @@ class Split:
     def part_of(self, values: Attributes) -> str | None:
         return next((_spelled(values[key]) for key in self.keys if key in values), None)
 
-    def add(self, profile: CallProfile, calls: list[Occurrence], lengths: Lengths) -> None:
+    def add(self, profile: CallProfile, calls: Occurrences, lengths: Lengths) -> None:
         part = NOT_SET if profile.part is None else profile.part
         if part not in self._parts:
             part = part if len(self._parts) < MOST_PARTS or part == NOT_SET else OTHER
             self._parts.setdefault(part, Counts())
         self._parts[part].add(profile, lengths)
-        first_ns = min(call.end_ns for call in calls)
+        first_ns = min(calls.ends_ns)
         self._first_ns[part] = min(first_ns, self._first_ns.get(part, first_ns))
 
     def parts(self) -> dict[str, Counts]:

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
 from whystop.model.vocabulary import Cause, Outcome
-from whystop.report.calls import CallProfile, Group, Occurrence, OutcomeAndCause
+from whystop.report.calls import UNCOUNTED, CallProfile, Group, Occurrences, OutcomeAndCause
 from whystop.report.problems import OTHER_GROUP, Problems
 
 OTHER = OTHER_GROUP.service
 MOST_GROUPS = 500
 MOST_VALUES = 50
 
-Lengths = Counter[int | None]
+Lengths = Counter[int]
 """Calls, by the tokens of their first choice."""
 Feature = tuple[str, str | None]
 """A workload and an origin."""
@@ -78,7 +78,7 @@ class Counts:
     def _add_lengths(self, profile: CallProfile, lengths: Lengths) -> None:
         outcome, cause = profile.endings[0]
         known, estimated = (
-            {tokens: n for tokens, n in lengths.items() if tokens is not None},
+            {tokens: n for tokens, n in lengths.items() if tokens != UNCOUNTED},
             profile.estimated,
         )
         if cause == Cause.MAX_TOKENS and profile.limit is not None:
@@ -115,7 +115,7 @@ class Tally:
         self.groups: defaultdict[Group, Counts] = defaultdict(Counts)
         self.problems = Problems()
 
-    def add(self, profile: CallProfile, calls: list[Occurrence], lengths: Lengths) -> Group:
+    def add(self, profile: CallProfile, calls: Occurrences, lengths: Lengths) -> Group:
         """Returns the group that they were counted in."""
         group = (
             profile.group if profile.group in self.groups or len(self.groups) < MOST_GROUPS else OTHER_GROUP

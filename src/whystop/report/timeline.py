@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from whystop.report.calls import CallProfile, Group, Occurrence, OutcomeAndCause
+from whystop.report.calls import CallProfile, Group, Occurrences, OutcomeAndCause
 from whystop.report.tally import MOST_VALUES, OTHER
 
 _SECOND = 10**9
@@ -18,7 +18,6 @@ _WIDTHS = (
     *(2**n * _DAY for n in range(12)),
 )
 _MOST_BUCKETS = 120
-_LAST_NANOSECOND = 2**63
 
 _Key = TypeVar("_Key")
 ByBucket = defaultdict[_Key, Counter[int]]
@@ -47,8 +46,8 @@ class Timeline:
         self.width_ns = _WIDTHS[0]
         self.strands: defaultdict[Strand, History] = defaultdict(History)
 
-    def add(self, group: Group, profile: CallProfile, calls: list[Occurrence]) -> None:
-        times = [call.end_ns for call in calls if 0 < call.end_ns < _LAST_NANOSECOND]
+    def add(self, group: Group, profile: CallProfile, calls: Occurrences) -> None:
+        times = list(filter(None, calls.ends_ns))
         if not times:
             return
         self._cover(min(times), max(times))

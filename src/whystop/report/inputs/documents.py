@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from whystop.report.inputs.spans import (
     ERROR_STATUS,
     ExportedSpan,
-    ResourceSpans,
+    SpanBatch,
     SpanEvent,
     SpanStatus,
     alone,
@@ -26,7 +26,7 @@ class OtherSignalError(ValueError):
     """The document holds metrics or logs."""
 
 
-def spans_in(document: object) -> list[ResourceSpans]:
+def spans_in(document: object) -> list[SpanBatch]:
     """Raises ValueError for JSON that is not of spans."""
     match document:
         case {"resourceSpans": batches} | {"batches": batches}:  # the second is Tempo's
@@ -82,7 +82,7 @@ class _JaegerTrace(Struct):
     processes: dict[str, _JaegerProcess]
 
 
-def _from_jaeger(trace: _JaegerTrace) -> Iterator[ResourceSpans]:
+def _from_jaeger(trace: _JaegerTrace) -> Iterator[SpanBatch]:
     for span in trace.spans:
         process, tags = trace.processes.get(span.process_id), _tags(span.tags)
         resource = {**_tags(process.tags), "service.name": process.service} if process else {}
@@ -123,7 +123,7 @@ class _ConsoleSpan(Struct):
     resource: _ConsoleAttributes = field(default_factory=_ConsoleAttributes)
 
 
-def _from_console(span: _ConsoleSpan) -> ResourceSpans:
+def _from_console(span: _ConsoleSpan) -> SpanBatch:
     """As the Python SDK's `ConsoleSpanExporter` prints it, which is without its scope."""
     ended = span.end_time.replace(tzinfo=span.end_time.tzinfo or timezone.utc) if span.end_time else EPOCH
     exported = ExportedSpan(

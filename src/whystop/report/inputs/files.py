@@ -10,15 +10,24 @@ import json
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import msgspec
+from msgspec import Raw
 
 from whystop.report.errors import ReportError
 from whystop.report.inputs.documents import OtherSignalError, spans_in
-from whystop.report.inputs.spans import ResourceSpans, decode_export
+from whystop.report.inputs.spans import (
+    UNREADABLE,
+    ResourceSpans,
+    ScopeSpans,
+    SpanBatch,
+    decode_export,
+    decode_outline,
+    decode_span,
+)
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -36,11 +45,12 @@ _STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _SPACE = re.compile(r"[\s\ufeff]*")
 _SHORT_LINE = 100
-UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
+_LONG_DOCUMENT = 2**15
+_SPANS_A_PIECE = 8
 
 
-def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterator[list[ResourceSpans]]:
-    """The spans of each document. `advance` is told of each block of bytes that is read."""
+def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterator[SpanBatch]:
+    """`advance` is told of each block of bytes that is read."""
     piped = path == STANDARD_INPUT
     name = "standard input" if piped else path
     try:
@@ -51,24 +61,21 @@ def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterato
         raise ReportError(f"cannot read {name}: {error.strerror}") from None
 
 
-def read_stream(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[list[ResourceSpans]]:
+def read_stream(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[SpanBatch]:
     source = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
     documents = _Documents(name)
     try:
         while line := source.readline(LARGEST_DOCUMENT + 1):
-            if batches := documents.take(line):
-                yield batches
+            yield from documents.take(line)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         notes.append(f"{name}: the gzip data breaks off; what came before was read.")
     notes += documents.finish()
 
 
-def parse(document: bytes | bytearray) -> list[ResourceSpans]:
+def parse(document: bytes | bytearray) -> list[SpanBatch]:
     """Raises one of `UNREADABLE`."""
-    try:
+    with suppress(*UNREADABLE):
         return decode_export(document).resource_spans
-    except UNREADABLE:
-        pass
     text = _ESCAPE.sub(lambda escape: escape[1] or "\ufffd", document.decode(errors="replace"))
     place, batches = 0, []
     # Python's own decoder takes the NaN that its encoder writes, and documents that are laid end to end.
@@ -91,8 +98,9 @@ class _Documents:
         self._of_spans = self._of_other_signals = False
         self._damaged = self._first_damaged = 0
         self._torn = False
+        self._bad_spans = 0
 
-    def take(self, line: bytes) -> list[ResourceSpans]:
+    def take(self, line: bytes) -> Iterable[SpanBatch]:
         """The spans of the document that this line ends, if it ends one."""
         self._number += 1
         if len(line) + len(self._unfinished) > LARGEST_DOCUMENT:
@@ -100,14 +108,8 @@ class _Documents:
                 f"{self._name} has a line or JSON document of over {LARGEST_DOCUMENT >> 20} MB; "
                 "save fewer spans in each"
             )
-        if not self._unfinished:
-            try:
-                batches = decode_export(line).resource_spans
-            except UNREADABLE:
-                pass
-            else:
-                self._of_spans = True
-                return batches
+        if not self._unfinished and (batches := self._as_otlp(line)) is not None:
+            return batches
         return self._gather(line.removeprefix(codecs.BOM_UTF8))
 
     def finish(self) -> list[str]:
@@ -125,9 +127,39 @@ class _Documents:
             notes.append(
                 f"{self._name}: could not read line {self._first_damaged:,}{more}; the rest was read."
             )
+        if self._bad_spans:
+            notes.append(
+                f"{self._name}: spans that are not as OTLP spells them, left out: {self._bad_spans:,}."
+            )
         return notes
 
-    def _gather(self, line: bytes) -> list[ResourceSpans]:
+    def _as_otlp(self, document: bytes | bytearray) -> Iterable[SpanBatch] | None:
+        batches: Iterable[SpanBatch]
+        try:
+            if len(document) < _LONG_DOCUMENT:
+                batches = decode_export(document).resource_spans
+            else:
+                batches = self._in_pieces(decode_outline(document).resource_spans)
+        except UNREADABLE:
+            return None
+        self._of_spans = True
+        return batches
+
+    def _in_pieces(self, outline: list[ResourceSpans[Raw]]) -> Iterator[SpanBatch]:
+        """Decoded a few at a time, spans take little memory and stay in the processor's cache."""
+        for batch in outline:
+            for of_scope in batch.scopes:
+                encoded, scope = of_scope.spans or [], of_scope.scope or of_scope.instrumentation_library
+                for start in range(0, len(encoded), _SPANS_A_PIECE):
+                    spans = []
+                    for span in encoded[start : start + _SPANS_A_PIECE]:
+                        try:
+                            spans.append(decode_span(span))
+                        except UNREADABLE:
+                            self._bad_spans += 1
+                    yield ResourceSpans(batch.resource, [ScopeSpans(scope, spans)])
+
+    def _gather(self, line: bytes) -> Iterable[SpanBatch]:
         text = line.strip()
         if not text:
             return []
@@ -149,17 +181,17 @@ class _Documents:
             return True
         return line.startswith(b"{") and self._unfinished[-1] not in b"[,:"
 
-    def _parse(self) -> list[ResourceSpans]:
-        batches = []
+    def _parse(self) -> Iterable[SpanBatch]:
+        document, self._unfinished, self._depth = self._unfinished, bytearray(), 0
         try:
-            batches = parse(self._unfinished)
-            self._of_spans |= self._unfinished != b"{}"
+            batches = self._as_otlp(document) or parse(document)
+            self._of_spans |= document != b"{}"
+            return batches
         except OtherSignalError:
             self._of_other_signals = True
         except UNREADABLE:
             self._skip()
-        self._unfinished, self._depth = bytearray(), 0
-        return batches
+        return []
 
     def _skip(self, torn: bool = False) -> None:
         self._unfinished, self._depth, self._torn = bytearray(), 0, torn

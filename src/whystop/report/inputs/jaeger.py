@@ -15,7 +15,7 @@ from urllib.request import urlopen
 from whystop.report.errors import ReportError
 from whystop.report.inputs import files
 from whystop.report.inputs.documents import EPOCH
-from whystop.report.inputs.spans import ResourceSpans
+from whystop.report.inputs.spans import UNREADABLE, SpanBatch
 
 TRACES_A_REQUEST = 1000
 _TIMEOUT_SECONDS = 120
@@ -47,7 +47,7 @@ class JaegerApi:
         self._notes = notes
         self._advance = advance
 
-    def fetch(self, services: Sequence[str], since_ns: int, until_ns: int) -> Iterator[list[ResourceSpans]]:
+    def fetch(self, services: Sequence[str], since_ns: int, until_ns: int) -> Iterator[SpanBatch]:
         """The traces of these services, or of all. A trace may come more than once."""
         known = self._services()
         # An alert names a service as Prometheus does, after its namespace.
@@ -65,7 +65,7 @@ class JaegerApi:
         except (ValueError, AttributeError, TypeError):
             raise self._not_jaeger() from None
 
-    def _traces(self, service: str, since_ns: int, until_ns: int) -> Iterator[list[ResourceSpans]]:
+    def _traces(self, service: str, since_ns: int, until_ns: int) -> Iterator[SpanBatch]:
         query = {
             "query.service_name": service,
             "query.start_time_min": _rfc_3339(since_ns),
@@ -76,7 +76,7 @@ class JaegerApi:
         }
         try:
             batches = files.parse(self._get(f"traces?{urlencode(query)}") or b"{}")
-        except files.UNREADABLE:
+        except UNREADABLE:
             raise self._not_jaeger() from None
         traces = {span.trace_id for batch in batches for scope in batch.scopes for span in scope.spans or ()}
         if len(traces) >= TRACES_A_REQUEST and until_ns - since_ns > _SHORTEST_NS:
@@ -87,7 +87,7 @@ class JaegerApi:
             return
         if len(traces) >= TRACES_A_REQUEST:
             self._notes.append(f"Jaeger may have left out traces that began at {_rfc_3339(since_ns)}.")
-        yield batches
+        yield from batches
 
     def _get(self, path: str) -> bytes | None:
         """None for 404, which is also how Jaeger says that it found no traces."""

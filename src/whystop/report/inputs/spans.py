@@ -2,9 +2,9 @@
 
 import base64
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Generic, TypeAlias, TypeVar
 
-from msgspec import Raw, Struct, ValidationError, json
+from msgspec import MsgspecError, Raw, Struct, json, structs
 
 Plain: TypeAlias = "str | int | float | bool | list[Plain] | None"
 Attributes: TypeAlias = Mapping[str, Plain]
@@ -80,9 +80,12 @@ class SpanScope(_Message, frozen=True):
     name: str | None = None
 
 
-class ScopeSpans(_Message, frozen=True):
+_Span = TypeVar("_Span", ExportedSpan, Raw)
+
+
+class ScopeSpans(_Message, Generic[_Span], frozen=True):
     scope: SpanScope | None = None
-    spans: list[ExportedSpan] | None = None
+    spans: list[_Span] | None = None
     instrumentation_library: SpanScope | None = None
     """The name of `scope` before OTLP 1.0, which Grafana's downloads still use."""
 
@@ -91,23 +94,28 @@ class SpanResource(_Message, frozen=True):
     attributes: list[KeyValue] | None = None
 
 
-class ResourceSpans(_Message, frozen=True):
+class ResourceSpans(_Message, Generic[_Span], frozen=True):
     resource: Raw = Raw(b"{}")
     """A `SpanResource`, which a run file repeats on every line."""
-    scope_spans: list[ScopeSpans] | None = None
-    instrumentation_library_spans: list[ScopeSpans] | None = None
+    scope_spans: list[ScopeSpans[_Span]] | None = None
+    instrumentation_library_spans: list[ScopeSpans[_Span]] | None = None
     """Likewise, of `scope_spans`."""
 
     @property
-    def scopes(self) -> list[ScopeSpans]:
+    def scopes(self) -> list[ScopeSpans[_Span]]:
         return self.scope_spans or self.instrumentation_library_spans or []
 
 
-class TraceExport(_Message, frozen=True):
-    resource_spans: list[ResourceSpans]
+class TraceExport(_Message, Generic[_Span], frozen=True):
+    resource_spans: list[ResourceSpans[_Span]]
 
 
-decode_export = json.Decoder(TraceExport, strict=False).decode
+SpanBatch: TypeAlias = ResourceSpans[ExportedSpan]
+
+UNREADABLE = (ValueError, RecursionError, MsgspecError)
+decode_export = json.Decoder(TraceExport[ExportedSpan], strict=False).decode
+decode_outline = json.Decoder(TraceExport[Raw], strict=False).decode
+decode_span = json.Decoder(ExportedSpan, strict=False).decode
 _decode_value = json.Decoder(AnyValue, strict=False).decode
 
 
@@ -116,14 +124,16 @@ def value_of(encoded: Raw | bytes) -> Plain:
     try:
         value = _decode_value(encoded)
         return value.string_value or value.int_value or value.plain
-    except (ValidationError, ValueError, RecursionError):
+    except UnicodeDecodeError:
+        return value_of(bytes(encoded).decode(errors="replace").encode())
+    except UNREADABLE:
         return None
 
 
 def resource_of(encoded: bytes) -> Attributes:
     try:
         return plain(json.decode(encoded, type=SpanResource).attributes)
-    except (ValidationError, ValueError, RecursionError):
+    except UNREADABLE:
         return {}
 
 
@@ -135,14 +145,23 @@ def plain(pairs: Iterable[KeyValue] | None) -> Attributes:
     return {pair.key: value for pair in pairs or () if (value := value_of(pair.value)) is not None}
 
 
-def alone(span: ExportedSpan, resource: Mapping[str, object], scope: str | None) -> ResourceSpans:
+def alone(span: ExportedSpan, resource: Mapping[str, object], scope: str | None) -> SpanBatch:
     return ResourceSpans(
         Raw(json.encode(SpanResource(key_values(resource)))), [ScopeSpans(SpanScope(scope), [span])]
     )
 
 
-def hexadecimal(identifier: str, digits: int) -> str:
+def with_hexadecimal_ids(span: ExportedSpan) -> ExportedSpan:
     """Tempo writes ids in base64, and Jaeger may drop their leading zeros."""
+    return structs.replace(
+        span,
+        trace_id=_hexadecimal(span.trace_id, 32),
+        span_id=_hexadecimal(span.span_id, 16),
+        parent_span_id=_hexadecimal(span.parent_span_id or "", 16),
+    )
+
+
+def _hexadecimal(identifier: str, digits: int) -> str:
     if identifier.endswith("="):
         try:
             return base64.b64decode(identifier).hex().zfill(digits)
