@@ -138,9 +138,9 @@ def test_a_response_id_joins_only_different_instrumentations_at_one_time(tmp_pat
 
 
 def test_more_spans_than_wait_in_memory(tmp_path):
-    many = [span({**CHAT, REASONS: ["stop"]}) for _ in range(20_000)]
-    lines = [line(*many[start : start + 500], scope="peer") for start in range(0, 20_000, 500)]
-    assert causes(report_of(tmp_path, *lines)) == {"end_of_turn": 20_000}
+    many = [span({**CHAT, REASONS: ["stop"]}) for _ in range(30_000)]
+    lines = [line(*many[start : start + 500], scope="peer") for start in range(0, 30_000, 500)]
+    assert causes(report_of(tmp_path, *lines)) == {"end_of_turn": 30_000}
 
 
 def test_a_span_that_the_collector_gave_a_cause_is_still_another_instrumentations(tmp_path):

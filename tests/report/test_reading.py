@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.report.spans import causes, ending, line, report_of, span, traffic, write
-from whystop.cli.views import page
+from tests.report.any_input import check
+from tests.report.spans import causes, ending, line, report_of, span, traffic
 from whystop.report import document, tally
 from whystop.report.errors import ReportError
 from whystop.report.loading import load
@@ -116,6 +116,17 @@ def test_an_endless_line_is_refused(tmp_path):
         read(tmp_path, gzip.compress(b"x" * 2**20) * 10_000)
 
 
+def test_one_bad_span_in_a_large_batch_costs_only_itself(tmp_path):
+    spans = [span(ending()) for _ in range(100)]
+    report = report_of(tmp_path, line(*spans, span(ending(), endTimeUnixNano="noon")))
+    assert report["calls"] == 100
+    assert report["notes"][0].endswith("not as OTLP spells them, left out: 1.")
+
+
+def test_a_value_that_is_not_utf_8_is_kept(tmp_path):
+    assert read(tmp_path, CLEAN.replace(b'"m"', b'"caf\xe9"'))["groups"][0]["model"] == "caf\ufffd"
+
+
 def test_variety_is_capped_and_nothing_is_lost(tmp_path):
     count = tally.MOST_GROUPS + 100
     report = report_of(tmp_path, *(ending("max_tokens", model=f"m{index}") for index in range(count)))
@@ -139,12 +150,9 @@ SCALARS = st.one_of(WORDS, st.text(max_size=5), st.integers(), st.floats(), st.b
     st.lists(st.dictionaries(st.sampled_from(NAMES), SCALARS | st.lists(SCALARS, max_size=2)), max_size=3),
     st.integers(-(2**64), 2**64),
 )
-def test_any_values_give_a_report(tmp_path_factory, entries, end_ns):
+def test_any_values_give_a_report(entries, end_ns):
     base = {"gen_ai.operation.name": "chat"}
     lines = [line(span({**base, **entry}, endTimeUnixNano=str(end_ns))) for entry in entries]
-    run = load([str(write(tmp_path_factory.getbasetemp() / "any.jsonl", CUT, *lines))])
-    report = document.build(run)
-    assert run.notes == []
+    report = check("".join([CUT, *lines]).encode())
     assert report["calls"] >= 1
-    assert json.loads(json.dumps(report, allow_nan=False)) == report
-    assert page.render(report).encode().endswith(b"</html>\n")
+    assert not any(note.startswith("file:") for note in report["notes"])

@@ -61,5 +61,5 @@ def steady(chance, calls_a_bucket):
 def test_steady_traffic_seldom_seems_to_turn(calls_a_bucket):
     chance = random.Random(calls_a_bucket)
     histories = [steady(chance, calls_a_bucket) for _ in range(150)]
-    assert sum(bool(turns.rises(history, [], searches=1)) for history in histories) <= 1
+    assert sum(bool(turns.rises(history, searches=1)) for history in histories) <= 1
     assert sum(bool(turns.setting_changes(history)) for history in histories) <= 3

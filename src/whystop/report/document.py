@@ -19,7 +19,7 @@ from whystop.report.loading import CountedRun
 from whystop.report.prices import dollars_a_token
 from whystop.report.problems import ProblemCounts, ProblemKind
 from whystop.report.tally import MOST_GROUPS, Counts
-from whystop.report.timeline import History, Timeline
+from whystop.report.timeline import History, Strand, Timeline
 
 VERSION = 1
 
@@ -201,45 +201,46 @@ def _buckets(histories: Iterable[History], width_ns: int) -> list[Json]:
 
 
 def _series(timeline: Timeline) -> list[Json]:
-    width = timeline.width_ns
     searches = sum(len(history.suspect) for history in timeline.strands.values())
+    rises = {strand: turns.rises(history, searches or 1) for strand, history in timeline.strands.items()}
 
-    def change(each: turns.SettingChange) -> Json:
-        return {
-            "time": _time(each.bucket * width),
-            "setting": each.setting,
-            "from": each.before,
-            "to": each.after,
-        }
+    def gravity(strand: Strand) -> tuple[int, int, int, str]:
+        history, in_rises = timeline.strands[strand], sum(rise.generations for rise in rises[strand])
+        return -in_rises, -history.suspect_count, -history.generations, repr(strand)
 
-    def rise(each: turns.Rise) -> Json:
-        return {
-            **_ending(each.ending),
-            "start": _time(each.first * width),
-            "end": None if each.last is None else _time((each.last + 1) * width),
-            "count": each.generations,
-            "share": each.share,
-            "usual_share": each.usual_share,
-            "changes": list(map(change, each.changes)),
-        }
-
-    found = []
-    for strand, history in sorted(timeline.strands.items(), key=lambda item: repr(item[0])):
-        changes = turns.setting_changes(history)
-        entry = {
-            **strand._asdict(),
-            "generations": turns.total(history.endings.values()).total(),
-            "suspect": turns.total(history.suspect.values()).total(),
-            "rises": list(map(rise, turns.rises(history, changes, searches or 1))),
-            "changes": list(map(change, changes)),
-        }
-        found.append((entry, history))
-    found.sort(key=lambda item: _gravity(item[0]), reverse=True)
-    return [{**entry, "buckets": _buckets([history], width)} for entry, history in found[:_MOST_SERIES]]
+    return [
+        {**strand._asdict(), **_history(timeline.strands[strand], rises[strand], timeline.width_ns)}
+        for strand in sorted(rises, key=gravity)[:_MOST_SERIES]
+    ]
 
 
-def _gravity(series: Json) -> tuple[int, int, int]:
-    return sum(rise["count"] for rise in series["rises"]), series["suspect"], series["generations"]
+def _history(history: History, rises: list[turns.Rise], width_ns: int) -> Json:
+    changes = turns.setting_changes(history)
+    return {
+        "generations": history.generations,
+        "suspect": history.suspect_count,
+        "rises": [
+            {
+                **_ending(rise.ending),
+                "start": _time(rise.first * width_ns),
+                "end": None if rise.last is None else _time((rise.last + 1) * width_ns),
+                "count": rise.generations,
+                "share": rise.share,
+                "usual_share": rise.usual_share,
+                "changes": _changes(turns.at_start(rise, changes, history), width_ns),
+            }
+            for rise in rises
+        ],
+        "changes": _changes(changes, width_ns),
+        "buckets": _buckets([history], width_ns),
+    }
+
+
+def _changes(changes: list[turns.SettingChange], width_ns: int) -> list[Json]:
+    return [
+        {"time": _time(bucket * width_ns), "setting": setting, "from": before, "to": after}
+        for bucket, setting, before, after in changes
+    ]
 
 
 def _notes(run: CountedRun) -> list[str]:

@@ -16,7 +16,7 @@ from whystop.model import Generation, Interruption, Reply, Request, names
 from whystop.model.vocabulary import PRECEDENCE, Api, Cause, Source
 from whystop.report.calls import UNKNOWN, CallProfile, Service, decoded, first, text, texts
 from whystop.report.inputs.spans import Attributes, ExportedSpan, Plain, count, plain
-from whystop.report.own import ORIGIN, group_of
+from whystop.report.own import group_of
 
 # Each fact goes by the current GenAI conventions, then by older ones, then by vendors' own.
 _OPERATION = (names.OPERATION, "llm.request.type", "openinference.span.kind")
@@ -45,7 +45,7 @@ KEYS = frozenset(
         names.REQUEST_STOPS,
         names.SERVER_ADDRESS,
         names.WORKLOAD,
-        ORIGIN,
+        names.ORIGIN,
     }
 )
 """With the numbered reasons, these are all that `facts_of` is given."""

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import IO, NamedTuple
 
 from whystop.model.vocabulary import Cause
@@ -18,8 +19,6 @@ from whystop.report.recognise import Calls, CallSorter
 from whystop.report.split import Split
 from whystop.report.tally import Tally
 from whystop.report.timeline import Timeline
-
-_SPANS_AT_ONCE = 65_536
 
 
 class Selection(NamedTuple):
@@ -80,7 +79,7 @@ def load(
 ) -> CountedRun:
     """`advance` is told of each block of bytes that is read."""
     notes: list[str] = []
-    batches = (each for path in dict.fromkeys(paths) for each in files.read(path, notes, advance))
+    batches = chain.from_iterable(files.read(path, notes, advance) for path in dict.fromkeys(paths))
     return count_calls(batches, notes, by, selection)
 
 
@@ -113,11 +112,9 @@ def count_calls(
 def _sorted(batches: Iterable[SpanBatch], run: CountedRun) -> Iterator[Calls]:
     sorter = CallSorter(run.split)
     for batch in batches:
-        sorter.add(batch)
-        if sorter.waiting >= _SPANS_AT_ONCE:
-            run.spans += sorter.waiting
+        if sorter.add(batch):
             yield sorter.take()
-    run.spans += sorter.waiting
+    run.spans = sorter.spans
     yield sorter.take()
 
 

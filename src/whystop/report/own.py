@@ -16,13 +16,12 @@ from whystop.report.calls import (
 )
 from whystop.report.inputs.spans import Attributes, count
 
-ORIGIN = "whystop.origin"
 TOKENS = (names.TOKEN_GENERATED,)
 KEYS = frozenset(
     {
         names.REQUEST_MODEL,
         names.WORKLOAD,
-        ORIGIN,
+        names.ORIGIN,
         names.PROVIDER,
         names.SERVER_ADDRESS,
         names.RESPONSE_MODEL,
@@ -81,7 +80,7 @@ def is_finding(key: str) -> bool:
 
 def group_of(values: Attributes, service: Service, model: str) -> Group:
     workload = str(values.get(names.WORKLOAD, DEFAULT_WORKLOAD))
-    origin = text(values.get(ORIGIN) or None) if workload == DEFAULT_WORKLOAD else None
+    origin = text(values.get(names.ORIGIN) or None) if workload == DEFAULT_WORKLOAD else None
     return Group(service.name, model, workload, origin)
 
 

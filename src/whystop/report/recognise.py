@@ -28,6 +28,7 @@ from whystop.report.split import Split
 
 Calls = dict[CallProfile, Occurrences]
 
+_MOST_SPANS, _MOST_PROFILES = 65_536, 8192
 _COLUMNS = 6
 """The numbers in `Occurrences`. Packed, they leave no Python objects behind."""
 _pack_row = struct.Struct(f"{_COLUMNS}q").pack
@@ -51,21 +52,24 @@ class CallSorter:
     """Sorts the generations among the spans by their profile."""
 
     def __init__(self, split: Split | None) -> None:
-        self.waiting = 0
+        self.spans = 0
+        self._spans_taken = 0
         self._split = split
         self._rows: defaultdict[CallProfile, bytearray] = defaultdict(bytearray)
         self._trace_ids: defaultdict[CallProfile, list[str]] = defaultdict(list)
         self._layout = lru_cache(1024)(self._read_layout)
         self._service = lru_cache(1024)(self._read_service)
-        self._own_profile = lru_cache(4096)(self._read_own)
+        self._own_profile = lru_cache(_MOST_PROFILES)(self._read_own)
         self._foreign_facts = lru_cache(1024)(self._read_foreign)
         self._foreign_verdict = lru_cache(32_768)(foreign.verdict_of)
 
-    def add(self, batch: SpanBatch) -> None:
+    def add(self, batch: SpanBatch) -> bool:
+        """Returns whether it is time to `take` the calls."""
         service = self._service(bytes(batch.resource))
         for of_scope in batch.scopes:
             scope = of_scope.scope or of_scope.instrumentation_library
             self._add_spans(of_scope.spans or (), service, hash(scope and scope.name))
+        return self.spans - self._spans_taken >= _MOST_SPANS or len(self._rows) >= _MOST_PROFILES
 
     def take(self) -> Calls:
         calls = {}
@@ -74,11 +78,11 @@ class CallSorter:
             columns = [cells[column::_COLUMNS] for column in range(_COLUMNS)]
             calls[profile] = Occurrences._make([*columns, self._trace_ids.pop(profile, ())])
         self._rows.clear()
-        self.waiting = 0
+        self._spans_taken = self.spans
         return calls
 
     def _add_spans(self, spans: Sequence[ExportedSpan], service: Service, scope: int) -> None:
-        self.waiting += len(spans)
+        self.spans += len(spans)
         for span in spans:
             pairs = span.attributes or ()
             layout = self._layout(*[pair.key for pair in pairs])

@@ -39,6 +39,14 @@ class History:
     settings: dict[str, ByBucket[str]] = field(default_factory=dict)
     """The calls that had each value of each setting."""
 
+    @property
+    def generations(self) -> int:
+        return sum(buckets.total() for buckets in self.endings.values())
+
+    @property
+    def suspect_count(self) -> int:
+        return sum(buckets.total() for buckets in self.suspect.values())
+
 
 class Timeline:
     def __init__(self) -> None:

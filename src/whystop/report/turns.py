@@ -34,7 +34,6 @@ class Rise(NamedTuple):
     generations: int
     share: float
     usual_share: float
-    changes: list[SettingChange]
 
 
 def total(tables: Iterable[Counter[int]]) -> Counter[int]:
@@ -50,7 +49,7 @@ def setting_changes(history: History) -> list[SettingChange]:
     return sorted(each for each in changes if each.setting != "served_model" or each.bucket not in new_model)
 
 
-def rises(history: History, changes: list[SettingChange], searches: int) -> list[Rise]:
+def rises(history: History, searches: int) -> list[Rise]:
     """For each suspect ending, the stretch of time that stands out most, if any does.
 
     `searches` is how many such endings the whole report has, since each is a chance of a false rise.
@@ -68,9 +67,19 @@ def rises(history: History, changes: list[SettingChange], searches: int) -> list
         share, usual = inside / size, outside / other_size
         if share > usual and inference.is_large(usual, share):
             last = None if stretch[-1] == buckets[-1] else stretch[-1]
-            near = [each for each in changes if _is_near(each.bucket, stretch[0], sizes, share - usual)]
-            found.append(Rise(ending, stretch[0], last, inside, share, usual, near))
+            found.append(Rise(ending, stretch[0], last, inside, share, usual))
     return sorted(found, key=lambda rise: (-rise.generations, rise.ending))
+
+
+def at_start(rise: Rise, changes: list[SettingChange], history: History) -> list[SettingChange]:
+    sizes = total(history.endings.values())
+
+    def is_near(bucket: int) -> bool:
+        low, high = sorted((bucket, rise.first))
+        between = sum(size for each, size in sizes.items() if low < each < high)
+        return high - low <= _NEAR_BUCKETS or between * (rise.share - rise.usual_share) < _MISSABLE
+
+    return [change for change in changes if is_near(change.bucket)]
 
 
 def _worst_stretch(buckets: list[int], hits: Counter[int], sizes: Counter[int]) -> list[int]:
@@ -99,11 +108,6 @@ def _worst_stretch(buckets: list[int], hits: Counter[int], sizes: Counter[int]) 
         sum(counter[bucket] for bucket in stretch) for stretch in (best, after) for counter in (hits, sizes)
     )
     return best + after if after and inference.fisher(inside, size, later, later_size) > 0.001 else best
-
-
-def _is_near(change: int, start: int, sizes: Counter[int], rise: float) -> bool:
-    between = sum(sizes[bucket] for bucket in sizes if min(change, start) < bucket < max(change, start))
-    return abs(change - start) <= _NEAR_BUCKETS or between * rise < _MISSABLE
 
 
 def _changes(setting: str, values: ByBucket[str]) -> Iterator[SettingChange]:

@@ -140,7 +140,9 @@ def _load(arguments: argparse.Namespace, advance: Callable[[int], None]) -> "Cou
     notes: list[str] = []
     jaeger = JaegerApi(arguments.jaeger, notes, advance)
     traces = jaeger.fetch(arguments.service, since_ns or 0, until_ns or now_ns)
-    return loading.count_calls(traces, notes, arguments.by, selection)
+    run = loading.count_calls(traces, notes, arguments.by, selection)
+    run.unselected = 0  # whole traces come, so this would count calls that nobody asked about
+    return run
 
 
 def _check_paths(paths: list[str], html: Path | None) -> None:

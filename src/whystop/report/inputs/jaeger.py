@@ -74,19 +74,23 @@ class JaegerApi:
             "query.num_traces": TRACES_A_REQUEST,
             "query.search_depth": TRACES_A_REQUEST,
         }
+        body = self._get(f"traces?{urlencode(query)}") or b"{}"
+        too_large = len(body) > files.LARGEST_DOCUMENT
         try:
-            batches = files.parse(self._get(f"traces?{urlencode(query)}") or b"{}")
+            batches = [] if too_large else files.parse(body)
         except UNREADABLE:
             raise self._not_jaeger() from None
         traces = {span.trace_id for batch in batches for scope in batch.scopes for span in scope.spans or ()}
-        if len(traces) >= TRACES_A_REQUEST and until_ns - since_ns > _SHORTEST_NS:
-            del batches, traces
-            middle_ns = (since_ns + until_ns) // 2
-            yield from self._traces(service, since_ns, middle_ns)
-            yield from self._traces(service, middle_ns, until_ns)
-            return
-        if len(traces) >= TRACES_A_REQUEST:
-            self._notes.append(f"Jaeger may have left out traces that began at {_rfc_3339(since_ns)}.")
+        if too_large or len(traces) >= TRACES_A_REQUEST:
+            if until_ns - since_ns > _SHORTEST_NS:
+                del body, batches, traces
+                middle_ns = (since_ns + until_ns) // 2
+                yield from self._traces(service, since_ns, middle_ns)
+                yield from self._traces(service, middle_ns, until_ns)
+                return
+            self._notes.append(
+                f"Too much began at {_rfc_3339(since_ns)} to fetch, so some traces are missing."
+            )
         yield from batches
 
     def _get(self, path: str) -> bytes | None:
@@ -103,10 +107,6 @@ class JaegerApi:
             raise ReportError(
                 f"cannot reach Jaeger at {self._url}: {getattr(error, 'reason', error)}"
             ) from None
-        if len(body) > files.LARGEST_DOCUMENT:
-            raise ReportError(
-                f"Jaeger sent over {files.LARGEST_DOCUMENT >> 20} MB at once; ask for less time"
-            )
         self._advance(len(body))
         return body
 
