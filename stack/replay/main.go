@@ -22,8 +22,6 @@ import (
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/rules"
-	"github.com/prometheus/prometheus/storage"
-	"github.com/prometheus/prometheus/tsdb"
 )
 
 type step struct {
@@ -51,12 +49,10 @@ type answer struct {
 
 // Times are in milliseconds, as in Prometheus's storage.
 type past struct {
-	head   *tsdb.Head
+	*store
 	engine *promql.Engine
 	end    int64
 }
-
-const decade = 10 * 365 * 24 * time.Hour
 
 var (
 	ctx    = context.Background()
@@ -69,11 +65,10 @@ func main() {
 	block := flag.String("block", "", "a Prometheus data directory to write the result to")
 	copies := flag.Int("copies", 0, "write this many copies of each series with @ in a label to the block")
 	flag.Parse()
-	debug.SetGCPercent(400)
+	debug.SetGCPercent(200)
 
-	directory := must(os.MkdirTemp("", "replay"))
-	defer os.RemoveAll(directory)
-	p := newPast(directory, *end*1000)
+	engine := promql.NewEngine(promql.EngineOpts{MaxSamples: math.MaxInt32, Timeout: time.Hour})
+	p := past{newStore(), engine, *end * 1000}
 
 	var exprs []string
 	var recorders []*recorder
@@ -108,31 +103,14 @@ func main() {
 		}
 	}
 	if *copies > 0 {
-		fleet := newPast(directory, p.end)
-		p.copyTo(fleet, *copies, exprs)
-		p = fleet
+		p.store = p.fleet(*copies, exprs)
 	}
 	if *block != "" {
-		compactor := must(tsdb.NewLeveledCompactor(ctx, nil, quiet, []int64{decade.Milliseconds()}, nil, nil))
-		must(compactor.Write(*block, p.head, p.head.MinTime(), p.head.MaxTime()+1, nil))
+		p.writeBlock(*block)
 	}
-}
-
-func newPast(directory string, end int64) past {
-	options := tsdb.DefaultHeadOptions()
-	options.ChunkRange = decade.Milliseconds() // the head refuses samples older than half of this
-	options.IsolationDisabled = true
-	options.ChunkDirRoot = must(os.MkdirTemp(directory, "head"))
-	head := must(tsdb.NewHead(nil, quiet, nil, nil, options, nil))
-	check(head.Init(math.MinInt64))
-	return past{head, promql.NewEngine(promql.EngineOpts{MaxSamples: math.MaxInt32, Timeout: time.Hour}), end}
 }
 
 func (s step) every() int64 { return time.Duration(s.Interval).Milliseconds() }
-
-func (p past) Querier(from, to int64) (storage.Querier, error) {
-	return tsdb.NewBlockQuerier(tsdb.NewRangeHead(p.head, from, to), from, to)
-}
 
 func (p past) evaluate(expr string, from, to, every int64) promql.Matrix {
 	interval := time.Duration(every) * time.Millisecond

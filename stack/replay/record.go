@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/prometheus/model/value"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
-	"github.com/prometheus/prometheus/storage"
 )
 
 // Each rule is evaluated over this much time in one range query, after the rules that it reads. So rules may
@@ -24,17 +23,11 @@ type recorder struct {
 	past
 	next        int64
 	readsItself bool
-	alive       map[string]*tail
-}
-
-type tail struct {
-	series labels.Labels
-	ref    storage.SeriesRef
-	last   int64
+	alive       map[string]*series
 }
 
 func newRecorder(p past, s step) *recorder {
-	return &recorder{step: s, past: p, next: s.Start * 1000, alive: map[string]*tail{}}
+	return &recorder{step: s, past: p, next: s.Start * 1000, alive: map[string]*series{}}
 }
 
 func (p past) recordAll(recorders []*recorder) {
@@ -62,7 +55,7 @@ func (r *recorder) recordUntil(until int64) {
 				to = min(to, series.Floats[0].T)
 			}
 		}
-		r.store(r.named(result), to)
+		r.keep(r.named(result), to)
 	}
 }
 
@@ -92,39 +85,36 @@ func (r *recorder) storeValues() {
 			series.Floats = append(series.Floats, promql.FPoint{T: r.next + int64(i)*r.every(), F: *v})
 		}
 	}
-	r.store(map[string]promql.Series{"": series}, r.end)
+	r.keep(map[string]promql.Series{"": series}, r.end)
 }
 
-// store takes the points until `to`, and marks a series stale wherever it stops, as a scrape or a rule does.
-func (r *recorder) store(all map[string]promql.Series, to int64) {
-	appender := r.head.Appender(ctx)
-	markStale := func(t *tail) {
-		must(appender.Append(t.ref, t.series, t.last+r.every(), math.Float64frombits(value.StaleNaN)))
+// keep takes the points until `to`, and marks a series stale wherever it stops, as a scrape or a rule does.
+func (r *recorder) keep(all map[string]promql.Series, to int64) {
+	due := func(s *series) int64 { return s.points[len(s.points)-1].T + r.every() }
+	markStale := func(s *series) {
+		s.points = append(s.points, promql.FPoint{T: due(s), F: math.Float64frombits(value.StaleNaN)})
 	}
-	for key, series := range all {
-		t := r.alive[key]
-		for _, point := range series.Floats {
-			switch {
-			case point.T > to:
-				continue
-			case t == nil:
-				t = &tail{series: series.Metric}
-				r.alive[key] = t
-			case point.T == t.last:
-				log.Fatalf("%s gives %s twice", r.Record, series.Metric)
-			case point.T > t.last+r.every():
-				markStale(t)
+	for key, found := range all {
+		s := r.alive[key]
+		for _, point := range between(found.Floats, r.next, to) {
+			if s == nil {
+				s = r.series(found.Metric)
+				r.alive[key] = s
+			} else if point.T > due(s) {
+				markStale(s)
 			}
-			t.ref, t.last = must(appender.Append(t.ref, t.series, point.T, point.F)), point.T
+			if len(s.points) > 0 && point.T < due(s) {
+				log.Fatalf("%s is recorded twice at once", s.labels)
+			}
+			s.points = append(s.points, point)
 		}
 	}
-	for key, t := range r.alive {
-		if t.last+r.every() <= to {
-			markStale(t)
+	for key, s := range r.alive {
+		if due(s) <= to {
+			markStale(s)
 			delete(r.alive, key)
 		}
 	}
-	check(appender.Commit())
 	r.next += ((to-r.next)/r.every() + 1) * r.every()
 }
 
