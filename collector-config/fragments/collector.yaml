@@ -42,8 +42,8 @@ processors:
           - replace_pattern(span.cache["reasons"], "-", "_")
           - set(span.cache["ending"], ["unknown", "unknown"])
           - set(span.cache["source"], "server")
-          - set(span.cache["ending"], ["complete", "end_of_turn"]) where IsMatch(span.cache["reasons"], "\\b(stop|completed|complete|end_turn|eos|eos_token)\\b")
-          - set(span.cache["ending"], ["complete", "end_or_stop"]) where IsMatch(span.cache["reasons"], "\\b(stop|completed|complete)\\b") and span.attributes["gen_ai.request.stop_sequences"] != nil
+          - set(span.cache["ending"], ["complete", "end_of_turn"]) where IsMatch(span.cache["reasons"], "\\b(stop|completed|complete|end_turn|end|eos|eos_token)\\b")
+          - set(span.cache["ending"], ["complete", "end_or_stop"]) where IsMatch(span.cache["reasons"], "\\b(stop|completed|complete|end_turn|end)\\b") and span.attributes["gen_ai.request.stop_sequences"] != nil
           - set(span.cache["ending"], ["complete", "stop_sequence"]) where IsMatch(span.cache["reasons"], "\\b(stop_sequence)\\b")
           - set(span.cache["ending"], ["complete", "tool_call"]) where IsMatch(span.cache["reasons"], "\\b(tool_calls|function_call|tool_use|tool_call)\\b")
           - set(span.cache["ending"], ["pending", "queued"]) where IsMatch(span.cache["reasons"], "\\b(queued|in_progress)\\b")
@@ -73,10 +73,12 @@ processors:
           - set(span.cache["failed"], false)
           - set(span.cache["failed"], true) where (span.cache["error"] != "" or span.status.code == STATUS_CODE_ERROR) and span.cache["cancelled by"] == "" and IsMatch(span.cache["ending"][0], "complete|pending|unknown")
           - set(span.cache["ending"], ["failed", "error"]) where span.cache["failed"] == true
-          - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)maximum context length|maximum model length|model's context length|exceeds the context window|prompt is too long|exceed context limit|input is too long|exceeds the maximum number of tokens|`inputs` tokens \\+ `max_new_tokens`|maximum prompt length|contextwindowexceedederror")
+          - set(span.cache["ending"], ["truncated", "repetition"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)token repeat limit reached")
+          - set(span.cache["ending"], ["truncated", "max_tokens"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)max_tokens or model output limit was reached")
+          - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)\\(\\?:exceed\\|overflow\\|too \\(\\?:long\\|large\\|many\\)\\|longer than\\|larger than\\|greater than\\|reached\\|is full\\)\\.\\{0,80\\}context\\[ _\\-\\]\\?\\(\\?:length\\|window\\|size\\|limit\\)|context\\[ _\\-\\]\\?\\(\\?:length\\|window\\|size\\|limit\\)\\.\\{0,80\\}\\(\\?:exceed\\|overflow\\|too \\(\\?:long\\|large\\|many\\)\\|longer than\\|larger than\\|greater than\\|reached\\|is full\\)|\\(\\?:maximum\\|model's\\|configured\\) context\\[ _\\-\\]\\?\\(\\?:length\\|window\\|size\\|limit\\)|maximum \\(\\?:model\\|prompt\\|allowed input\\) length|\\(\\?:prompt\\|input\\|conversation\\) \\(\\?:is \\|was \\)\\?too long|\\(\\?:prompt\\|input\\) \\(\\?:token count\\|tokens\\|length\\)\\\\b\\.\\{0,30\\}exceed|prompt exceeds max|exceeds the maximum number of tokens|exceeded model token limit|range of input length should be|reduce the length of the messages|`inputs` tokens \\\\\\+ `max_new_tokens`\\|`inputs` must have less than|too many \\(\\?:input \\|prompt \\)\\?tokens\\(\\?!, please wait\\)|\\(\\?:prompt\\|\u8f93\u5165\\|\u4e0a\u4e0b\u6587\\)\\.\\{0,12\\}\\(\\?:\u8d85\u957f\\|\u8fc7\u957f\\|\u957f\u5ea6\u8d85\\)\\|\u8d85\\[\u8fc7\u51fa\\]\\.\\{0,16\\}\u4e0a\u4e0b\u6587")
           - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.status.message, "(?i)contentpolicyviolationerror|violating our usage policy|content filtering policy|content exists risk|your input was flagged")
-          - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(context_length_exceeded|string_above_max_length|exceed_context_size_error|request_too_large)$")
-          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(content_filter|responsibleaipolicyviolation|content_policy_violation|image_content_policy_violation|data_inspection_failed)$")
+          - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(context_length_exceeded|model_max_prompt_tokens_exceeded|1261|exceed_context_size_error|request_too_large)$")
+          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(content_filter|responsibleaipolicyviolation|content_policy_violation|image_content_policy_violation|bio_policy|cyber_policy|misalignment_policy_violation|data_inspection_failed)$")
           - set(span.attributes["whystop.derived"], true)
           - set(span.attributes["whystop.outcome"], span.cache["ending"][0])
           - set(span.attributes["whystop.cause"], span.cache["ending"][1])
@@ -96,6 +98,9 @@ processors:
           - set(span.cache["title"], Concat([span.attributes["whystop.outcome"], span.cache["detail"]], ":"))
           - set(span.cache["title"], "unknown") where span.attributes["whystop.outcome"] == "unknown"
           - set(span.cache["title"], "suspect:limit_ignored") where span.attributes["whystop.finding.limit_ignored"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:ignore_eos_dropped") where span.attributes["whystop.finding.ignore_eos_dropped"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:tool_call_missing") where span.attributes["whystop.finding.tool_call_missing"] == true and span.attributes["whystop.outcome"] == "complete"
+          - set(span.cache["title"], "suspect:repeated_tool_call") where span.attributes["whystop.finding.repeated_tool_call"] == true and span.attributes["whystop.outcome"] == "complete"
           - set(span.cache["title"], "suspect:repetition_loop") where span.attributes["whystop.finding.repetition_loop"] == true and span.attributes["whystop.outcome"] == "complete"
           - set(span.cache["title"], "suspect:control_token_leak") where span.attributes["whystop.finding.control_token_leak"] == true and span.attributes["whystop.outcome"] == "complete"
           - set(span.cache["title"], "suspect:stop_near_miss") where span.attributes["whystop.finding.stop_near_miss"] == true and span.attributes["whystop.outcome"] == "complete"

@@ -26,7 +26,7 @@ spec:
         - record: whystop:tunable
           labels:
             name: rise_z
-          expr: '6'
+          expr: '5'
         # Events in the window
         - record: whystop:tunable
           labels:
@@ -526,6 +526,8 @@ spec:
             or 0 * last_over_time(whystop:events:1m{signal=~"truncated|stop_anomaly|repetition|stream_cut"}[30m]) + on (job) group_left () whystop:threshold{name="new_workload_share"}
         # What happened at this time yesterday or last week may happen again, at about its size.
         - record: whystop:allowed:1m
+          labels:
+            reason: recurring
           expr: |
             (
               1.5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m]) > last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
@@ -533,11 +535,21 @@ spec:
               or last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"} < 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
               or 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
             ) > whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
+        # While traffic is low, events count only beyond the floor, however high their share.
+        - record: whystop:allowed:1m
+          labels:
+            reason: floor
+          expr: |
+            (
+              last_over_time(whystop:floor{of=~"generations|completions|replies"}[20m]) / ignoring (signal, kind, window) group_left ()
+                (whystop:trials{of=~"generations|completions|replies", window="20m"} / 20)
+              > whystop:line{of=~"generations|completions|replies"}
+            ) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
         # Events over the line. In an ordinary minute this is negative.
         - record: whystop:excess:1m
           expr: |
             (whystop:events:1m{of=~"generations|completions|replies"} or 0 * whystop:line{of=~"generations|completions|replies"})
-            - (whystop:allowed:1m{of=~"generations|completions|replies"} or whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"})
+            - (max without (reason) (whystop:allowed:1m{of=~"generations|completions|replies"}) or whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"})
     # Trials, events, and the events over the line. The interval must stay at one minute.
     - name: whystop.signals.edges
       interval: 1m
@@ -570,6 +582,7 @@ spec:
         # What happened at this time yesterday or last week may happen again, at about its size.
         - record: whystop:allowed:1m
           labels:
+            reason: recurring
             of: rpcs
           expr: |
             (
@@ -578,13 +591,24 @@ spec:
               or last_over_time(whystop:recurring:line{of="rpcs"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"} < 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
               or 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
             ) > whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
+        # While traffic is low, events count only beyond the floor, however high their share.
+        - record: whystop:allowed:1m
+          labels:
+            reason: floor
+            of: rpcs
+          expr: |
+            (
+              last_over_time(whystop:floor{of="rpcs"}[20m]) / ignoring (signal, kind, window) group_left ()
+                (whystop:trials{of="rpcs", window="20m"} / 20)
+              > whystop:line{of="rpcs"}
+            ) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
         # Events over the line. In an ordinary minute this is negative.
         - record: whystop:excess:1m
           labels:
             of: rpcs
           expr: |
             (whystop:events:1m{of="rpcs"} or 0 * whystop:line{of="rpcs"})
-            - (whystop:allowed:1m{of="rpcs"} or whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"})
+            - (max without (reason) (whystop:allowed:1m{of="rpcs"}) or whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"})
     # Trials, events, and the events over the line. The interval must stay at one minute.
     - name: whystop.signals.servers
       interval: 1m
@@ -617,6 +641,7 @@ spec:
         # What happened at this time yesterday or last week may happen again, at about its size.
         - record: whystop:allowed:1m
           labels:
+            reason: recurring
             of: server_calls
           expr: |
             (
@@ -625,13 +650,24 @@ spec:
               or last_over_time(whystop:recurring:line{of="server_calls"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"} < 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
               or 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
             ) > whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
+        # While traffic is low, events count only beyond the floor, however high their share.
+        - record: whystop:allowed:1m
+          labels:
+            reason: floor
+            of: server_calls
+          expr: |
+            (
+              last_over_time(whystop:floor{of="server_calls"}[20m]) / ignoring (signal, kind, window) group_left ()
+                (whystop:trials{of="server_calls", window="20m"} / 20)
+              > whystop:line{of="server_calls"}
+            ) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
         # Events over the line. In an ordinary minute this is negative.
         - record: whystop:excess:1m
           labels:
             of: server_calls
           expr: |
             (whystop:events:1m{of="server_calls"} or 0 * whystop:line{of="server_calls"})
-            - (whystop:allowed:1m{of="server_calls"} or whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"})
+            - (max without (reason) (whystop:allowed:1m{of="server_calls"}) or whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"})
     # The limits, stops, models and versions in use.
     - name: whystop.changes
       interval: 1m
@@ -767,6 +803,7 @@ spec:
             unless whystop:share:high{signal="rpc_cancelled"} * ignoring (signal, kind) group_left () whystop:trials{of="rpcs"} < on (job) group_left () whystop:threshold{name="rpc_events"} - 0.5
         # A rise is large, or it lasts, or it follows a change.
         # The first two must hold without their window's worst stretch, which leaves out one user's retries.
+        # Two hours could hold two users' retries, so most of that window must be over the line.
         - record: whystop:share:rising
           expr: |
             whystop:share:significant and (
@@ -777,6 +814,10 @@ spec:
               or (
                 whystop:excess{window="40m"} - ignoring (window) group_left () max_over_time(whystop:excess{window="20m"}[21m])
                 or whystop:excess{window="2h"} - ignoring (window) group_left () max_over_time(whystop:excess{window="20m"}[101m])
+                  unless ignoring (window) (
+                    count_over_time(whystop:excess{window="20m"}[2h]) < 75
+                    and ignoring (window) whystop:usual:share
+                  )
               ) >= on (job) group_left () whystop:threshold{name="rise_events"} / 2
                 and ignoring (window) whystop:excess{window="20m"}
               or (
@@ -786,6 +827,13 @@ spec:
                   and on (job, cluster, namespace, environment, team, whystop_workload) whystop:setting:new{setting="version"} > time() - 30 * 60
               ) and ignoring (window) whystop:excess{window="5m"}
             )
+        # Twice the traffic of some hours ago, with a quarter or more of its events: a batch hides the fault.
+        - record: whystop:share:diluted
+          expr: |
+            whystop:share:high{window="2h"} offset 3h * ignoring (signal, kind) group_left () whystop:trials{window="2h"} offset 3h / 6 / 4
+              < ignoring (window) sum_over_time(whystop:events:1m[20m])
+            and ignoring (signal, kind, window)
+              whystop:trials{window="20m"} > ignoring (window) 2 * whystop:trials{window="2h"} offset 3h / 6
         # An incident that was far over the line need not wait for the longest window to forget it,
         # if there are enough calls since, on its model or in its place, to have shown it.
         - record: whystop:share:recovered
@@ -799,7 +847,7 @@ spec:
               ) >= 30 unless ignoring (window) whystop:share:high{window="40m"}
             )
             and ignoring (window) max_over_time(whystop:share:high{window="20m"}[2h]) > ignoring (window) 2 * whystop:line / (1 + whystop:line)
-            unless ignoring (window) whystop:share:high{window=~"5m|20m"}
+            unless ignoring (window) (whystop:share:high{window=~"5m|20m"} or whystop:share:diluted)
         - record: whystop:rise:since
           expr: |
             min without (window) (
@@ -817,7 +865,7 @@ spec:
         - record: whystop:incident:since
           expr: |
             (
-              whystop:incident:since and ignoring (window) whystop:share:high
+              whystop:incident:since and ignoring (window) (whystop:share:high or whystop:share:diluted)
               or whystop:rise:since unless (
                 last_over_time(whystop:incident:since[2h])
                 unless ignoring (window) whystop:share:rising{window!="2h"}
@@ -836,6 +884,7 @@ spec:
               or ignoring (window) whystop:share:high{window="40m"}
               or ignoring (window) whystop:share:high{window="20m"}
               or ignoring (window) whystop:share:high{window="5m"}
+              or ignoring (window) whystop:share{window="20m"} and ignoring (window) whystop:share:diluted
             ) and ignoring (window) whystop:incident:since
     # What changes slowly.
     - name: whystop.levels
@@ -891,6 +940,15 @@ spec:
     - name: whystop.blocks
       interval: 15m
       rules:
+        # A short past may be what is wrong, so it keeps an incident out for only twice its own length.
+        - record: whystop:incident:held_out
+          expr: |
+            last_over_time(whystop:incident:since[15m]) > time() - 48 * 3600
+            unless (
+              time() - last_over_time(whystop:incident:since[15m]) > ignoring (signal, kind, gen_ai_request_model) group_left ()
+                2 * 900 * max without (gen_ai_request_model) (last_over_time(whystop:past:blocks[20m]))
+              and whystop:usual:share
+            )
         - record: whystop:trials:15m
           expr: sum_over_time(whystop:trials:1m[15m]) > 0
         - record: whystop:events:15m
@@ -902,16 +960,22 @@ spec:
           expr: |
             (whystop:events:15m{signal!~"tokens"} - sqrt(whystop:events:15m{signal!~"tokens"} * clamp_min(1 - whystop:events:15m{signal!~"tokens"} / ignoring (signal, kind) group_left () whystop:trials:15m, 0)))
             / ignoring (signal, kind) group_left () (whystop:trials:15m + 1)
+        # A subject's first half hour is often a smoke test, and is not learned.
         # An incident has symptoms in other signals too, so nothing of its subject is learned meanwhile.
         - record: whystop:calm:trials
-          expr: whystop:trials:15m unless ignoring (of, signal, kind) last_over_time(whystop:incident:since[15m]) > time() - 48 * 3600
+          expr: |
+            whystop:trials:15m and last_over_time(whystop:trials:15m[8d] offset 30m)
+            unless ignoring (of, signal, kind) whystop:incident:held_out
         - record: whystop:calm:events
           expr: whystop:events:15m and ignoring (signal, kind) whystop:calm:trials
-        # A batch job's share is not the workload's own variation.
+        # A batch's share is not the workload's own variation. It takes a day of past to tell them apart.
         - record: whystop:calm:share
           expr: |
             whystop:share:15m and ignoring (signal, kind) whystop:calm:trials
-            unless (whystop:share:15m > whystop:line unless last_over_time(whystop:incident:since[15m]))
+            unless (
+              whystop:share:15m > whystop:line unless last_over_time(whystop:incident:since[15m])
+              and ignoring (signal, kind) last_over_time(whystop:past:blocks[20m]) >= 96
+            )
         - record: whystop:incident:long
           expr: last_over_time(whystop:incident:since[15m]) < time() - 6 * 3600
     # Each subject's own past. docs/alerts.md explains the method.
@@ -922,10 +986,10 @@ spec:
           expr: group by (job) (last_over_time(whystop:trials:15m[7d]))
         - record: whystop:past:blocks
           expr: count_over_time(last_over_time(whystop:calm:trials[15m])[7d:15m] offset 1h)
-        # A past is two hours of traffic, so that a smoke test makes none.
+        # A past is an hour and a half of traffic.
         - record: whystop:past:trials
           expr: |
-            avg_over_time(whystop:calm:trials[7d] offset 1h) * (whystop:past:blocks >= 8)
+            avg_over_time(whystop:calm:trials[7d] offset 1h) * (whystop:past:blocks >= 6)
             >= on (job) group_left () whystop:threshold{name="past_trials"}
         # The share of the worst ordinary quarter-hours: how far this subject varies by itself.
         - record: whystop:week:often
@@ -937,11 +1001,17 @@ spec:
         # At their lowest of the last 12 hours, so that a slow drift cannot pull the line along.
         - record: whystop:past:often
           expr: |
-            (min_over_time(whystop:week:often[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96 or whystop:week:often)
+            (
+              min_over_time(whystop:week:often[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96
+              or whystop:week:often
+            )
             and ignoring (signal, kind) whystop:past:trials
         - record: whystop:past:mean
           expr: |
-            (min_over_time(whystop:week:mean[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96 or whystop:week:mean)
+            (
+              min_over_time(whystop:week:mean[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96
+              or whystop:week:mean
+            )
             and ignoring (signal, kind) whystop:past:trials
         # The mean, unless a large batch has pulled it above what most of the week looks like.
         - record: whystop:past:share

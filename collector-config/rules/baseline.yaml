@@ -3,6 +3,15 @@ groups:
   - name: whystop.blocks
     interval: 15m
     rules:
+      # A short past may be what is wrong, so it keeps an incident out for only twice its own length.
+      - record: whystop:incident:held_out
+        expr: |
+          last_over_time(whystop:incident:since[15m]) > time() - 48 * 3600
+          unless (
+            time() - last_over_time(whystop:incident:since[15m]) > ignoring (signal, kind, gen_ai_request_model) group_left ()
+              2 * 900 * max without (gen_ai_request_model) (last_over_time(whystop:past:blocks[20m]))
+            and whystop:usual:share
+          )
       - record: whystop:trials:15m
         expr: sum_over_time(whystop:trials:1m[15m]) > 0
       - record: whystop:events:15m
@@ -14,16 +23,22 @@ groups:
         expr: |
           (whystop:events:15m{signal!~"tokens"} - sqrt(whystop:events:15m{signal!~"tokens"} * clamp_min(1 - whystop:events:15m{signal!~"tokens"} / ignoring (signal, kind) group_left () whystop:trials:15m, 0)))
           / ignoring (signal, kind) group_left () (whystop:trials:15m + 1)
+      # A subject's first half hour is often a smoke test, and is not learned.
       # An incident has symptoms in other signals too, so nothing of its subject is learned meanwhile.
       - record: whystop:calm:trials
-        expr: whystop:trials:15m unless ignoring (of, signal, kind) last_over_time(whystop:incident:since[15m]) > time() - 48 * 3600
+        expr: |
+          whystop:trials:15m and last_over_time(whystop:trials:15m[8d] offset 30m)
+          unless ignoring (of, signal, kind) whystop:incident:held_out
       - record: whystop:calm:events
         expr: whystop:events:15m and ignoring (signal, kind) whystop:calm:trials
-      # A batch job's share is not the workload's own variation.
+      # A batch's share is not the workload's own variation. It takes a day of past to tell them apart.
       - record: whystop:calm:share
         expr: |
           whystop:share:15m and ignoring (signal, kind) whystop:calm:trials
-          unless (whystop:share:15m > whystop:line unless last_over_time(whystop:incident:since[15m]))
+          unless (
+            whystop:share:15m > whystop:line unless last_over_time(whystop:incident:since[15m])
+            and ignoring (signal, kind) last_over_time(whystop:past:blocks[20m]) >= 96
+          )
       - record: whystop:incident:long
         expr: last_over_time(whystop:incident:since[15m]) < time() - 6 * 3600
   # Each subject's own past. docs/alerts.md explains the method.
@@ -34,10 +49,10 @@ groups:
         expr: group by (job) (last_over_time(whystop:trials:15m[7d]))
       - record: whystop:past:blocks
         expr: count_over_time(last_over_time(whystop:calm:trials[15m])[7d:15m] offset 1h)
-      # A past is two hours of traffic, so that a smoke test makes none.
+      # A past is an hour and a half of traffic.
       - record: whystop:past:trials
         expr: |
-          avg_over_time(whystop:calm:trials[7d] offset 1h) * (whystop:past:blocks >= 8)
+          avg_over_time(whystop:calm:trials[7d] offset 1h) * (whystop:past:blocks >= 6)
           >= on (job) group_left () whystop:threshold{name="past_trials"}
       # The share of the worst ordinary quarter-hours: how far this subject varies by itself.
       - record: whystop:week:often
@@ -49,11 +64,17 @@ groups:
       # At their lowest of the last 12 hours, so that a slow drift cannot pull the line along.
       - record: whystop:past:often
         expr: |
-          (min_over_time(whystop:week:often[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96 or whystop:week:often)
+          (
+            min_over_time(whystop:week:often[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96
+            or whystop:week:often
+          )
           and ignoring (signal, kind) whystop:past:trials
       - record: whystop:past:mean
         expr: |
-          (min_over_time(whystop:week:mean[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96 or whystop:week:mean)
+          (
+            min_over_time(whystop:week:mean[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96
+            or whystop:week:mean
+          )
           and ignoring (signal, kind) whystop:past:trials
       # The mean, unless a large batch has pulled it above what most of the week looks like.
       - record: whystop:past:share

@@ -229,6 +229,8 @@ groups:
           or 0 * last_over_time(whystop:events:1m{signal=~"truncated|stop_anomaly|repetition|stream_cut"}[30m]) + on (job) group_left () whystop:threshold{name="new_workload_share"}
       # What happened at this time yesterday or last week may happen again, at about its size.
       - record: whystop:allowed:1m
+        labels:
+          reason: recurring
         expr: |
           (
             1.5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m]) > last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
@@ -236,11 +238,21 @@ groups:
             or last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"} < 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
             or 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
           ) > whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
+      # While traffic is low, events count only beyond the floor, however high their share.
+      - record: whystop:allowed:1m
+        labels:
+          reason: floor
+        expr: |
+          (
+            last_over_time(whystop:floor{of=~"generations|completions|replies"}[20m]) / ignoring (signal, kind, window) group_left ()
+              (whystop:trials{of=~"generations|completions|replies", window="20m"} / 20)
+            > whystop:line{of=~"generations|completions|replies"}
+          ) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
       # Events over the line. In an ordinary minute this is negative.
       - record: whystop:excess:1m
         expr: |
           (whystop:events:1m{of=~"generations|completions|replies"} or 0 * whystop:line{of=~"generations|completions|replies"})
-          - (whystop:allowed:1m{of=~"generations|completions|replies"} or whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"})
+          - (max without (reason) (whystop:allowed:1m{of=~"generations|completions|replies"}) or whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"})
   # Trials, events, and the events over the line. The interval must stay at one minute.
   - name: whystop.signals.edges
     interval: 1m
@@ -273,6 +285,7 @@ groups:
       # What happened at this time yesterday or last week may happen again, at about its size.
       - record: whystop:allowed:1m
         labels:
+          reason: recurring
           of: rpcs
         expr: |
           (
@@ -281,13 +294,24 @@ groups:
             or last_over_time(whystop:recurring:line{of="rpcs"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"} < 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
             or 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
           ) > whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
+      # While traffic is low, events count only beyond the floor, however high their share.
+      - record: whystop:allowed:1m
+        labels:
+          reason: floor
+          of: rpcs
+        expr: |
+          (
+            last_over_time(whystop:floor{of="rpcs"}[20m]) / ignoring (signal, kind, window) group_left ()
+              (whystop:trials{of="rpcs", window="20m"} / 20)
+            > whystop:line{of="rpcs"}
+          ) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
       # Events over the line. In an ordinary minute this is negative.
       - record: whystop:excess:1m
         labels:
           of: rpcs
         expr: |
           (whystop:events:1m{of="rpcs"} or 0 * whystop:line{of="rpcs"})
-          - (whystop:allowed:1m{of="rpcs"} or whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"})
+          - (max without (reason) (whystop:allowed:1m{of="rpcs"}) or whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"})
   # Trials, events, and the events over the line. The interval must stay at one minute.
   - name: whystop.signals.servers
     interval: 1m
@@ -320,6 +344,7 @@ groups:
       # What happened at this time yesterday or last week may happen again, at about its size.
       - record: whystop:allowed:1m
         labels:
+          reason: recurring
           of: server_calls
         expr: |
           (
@@ -328,13 +353,24 @@ groups:
             or last_over_time(whystop:recurring:line{of="server_calls"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"} < 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
             or 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
           ) > whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
+      # While traffic is low, events count only beyond the floor, however high their share.
+      - record: whystop:allowed:1m
+        labels:
+          reason: floor
+          of: server_calls
+        expr: |
+          (
+            last_over_time(whystop:floor{of="server_calls"}[20m]) / ignoring (signal, kind, window) group_left ()
+              (whystop:trials{of="server_calls", window="20m"} / 20)
+            > whystop:line{of="server_calls"}
+          ) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
       # Events over the line. In an ordinary minute this is negative.
       - record: whystop:excess:1m
         labels:
           of: server_calls
         expr: |
           (whystop:events:1m{of="server_calls"} or 0 * whystop:line{of="server_calls"})
-          - (whystop:allowed:1m{of="server_calls"} or whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"})
+          - (max without (reason) (whystop:allowed:1m{of="server_calls"}) or whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"})
   # The limits, stops, models and versions in use.
   - name: whystop.changes
     interval: 1m
@@ -470,6 +506,7 @@ groups:
           unless whystop:share:high{signal="rpc_cancelled"} * ignoring (signal, kind) group_left () whystop:trials{of="rpcs"} < on (job) group_left () whystop:threshold{name="rpc_events"} - 0.5
       # A rise is large, or it lasts, or it follows a change.
       # The first two must hold without their window's worst stretch, which leaves out one user's retries.
+      # Two hours could hold two users' retries, so most of that window must be over the line.
       - record: whystop:share:rising
         expr: |
           whystop:share:significant and (
@@ -480,6 +517,10 @@ groups:
             or (
               whystop:excess{window="40m"} - ignoring (window) group_left () max_over_time(whystop:excess{window="20m"}[21m])
               or whystop:excess{window="2h"} - ignoring (window) group_left () max_over_time(whystop:excess{window="20m"}[101m])
+                unless ignoring (window) (
+                  count_over_time(whystop:excess{window="20m"}[2h]) < 75
+                  and ignoring (window) whystop:usual:share
+                )
             ) >= on (job) group_left () whystop:threshold{name="rise_events"} / 2
               and ignoring (window) whystop:excess{window="20m"}
             or (
@@ -489,6 +530,13 @@ groups:
                 and on (job, cluster, namespace, environment, team, whystop_workload) whystop:setting:new{setting="version"} > time() - 30 * 60
             ) and ignoring (window) whystop:excess{window="5m"}
           )
+      # Twice the traffic of some hours ago, with a quarter or more of its events: a batch hides the fault.
+      - record: whystop:share:diluted
+        expr: |
+          whystop:share:high{window="2h"} offset 3h * ignoring (signal, kind) group_left () whystop:trials{window="2h"} offset 3h / 6 / 4
+            < ignoring (window) sum_over_time(whystop:events:1m[20m])
+          and ignoring (signal, kind, window)
+            whystop:trials{window="20m"} > ignoring (window) 2 * whystop:trials{window="2h"} offset 3h / 6
       # An incident that was far over the line need not wait for the longest window to forget it,
       # if there are enough calls since, on its model or in its place, to have shown it.
       - record: whystop:share:recovered
@@ -502,7 +550,7 @@ groups:
             ) >= 30 unless ignoring (window) whystop:share:high{window="40m"}
           )
           and ignoring (window) max_over_time(whystop:share:high{window="20m"}[2h]) > ignoring (window) 2 * whystop:line / (1 + whystop:line)
-          unless ignoring (window) whystop:share:high{window=~"5m|20m"}
+          unless ignoring (window) (whystop:share:high{window=~"5m|20m"} or whystop:share:diluted)
       - record: whystop:rise:since
         expr: |
           min without (window) (
@@ -520,7 +568,7 @@ groups:
       - record: whystop:incident:since
         expr: |
           (
-            whystop:incident:since and ignoring (window) whystop:share:high
+            whystop:incident:since and ignoring (window) (whystop:share:high or whystop:share:diluted)
             or whystop:rise:since unless (
               last_over_time(whystop:incident:since[2h])
               unless ignoring (window) whystop:share:rising{window!="2h"}
@@ -539,6 +587,7 @@ groups:
             or ignoring (window) whystop:share:high{window="40m"}
             or ignoring (window) whystop:share:high{window="20m"}
             or ignoring (window) whystop:share:high{window="5m"}
+            or ignoring (window) whystop:share{window="20m"} and ignoring (window) whystop:share:diluted
           ) and ignoring (window) whystop:incident:since
   # What changes slowly.
   - name: whystop.levels

@@ -18,7 +18,7 @@ groups:
       - record: whystop:tunable
         labels:
           name: rise_z
-        expr: '6'
+        expr: '5'
       # Events in the window
       - record: whystop:tunable
         labels:

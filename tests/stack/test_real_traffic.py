@@ -44,9 +44,15 @@ def incident(job, alert, within, kind, share, minutes, start=PAST + HOUR, change
 ordinary("a third end at a stop", stopped=0.3, rate=1000)
 for rate in (1, 10):
     events.user_retries(ordinary(f"retries at {rate} a minute", rate=rate), PAST + 7 * HOUR)
+twice = ordinary("two users' retries", rate=3)
+for start in (PAST + 7 * HOUR, PAST + 8 * HOUR + 20):
+    events.user_retries(twice, start)
+events.nightly_batch(ordinary("born in a batch", cut=0.3, stopped=0.3), random, "stops", hours=3, hour=1)
 for kind in ("cuts", "stops", "short"):
     events.nightly_batch(ordinary(f"nightly batch: {kind}", stopped=0.3), random, kind, hour=5)
 events.weekends(ordinary("weekend"), friday=1)
+events.weekends(weekend := ordinary("weekend, and retries", rate=10), friday=1, part=0.2)
+events.user_retries(weekend, 2 * DAY + 10 * HOUR)
 events.launch(ordinary("new, and a third are cut", cut=0.3), PAST + 26 * HOUR)
 events.launch(ordinary("smoke test, all whole", cut=0.3, stopped=0.3), PAST + 26 * HOUR, {"tokens": 200})
 events.launch(ordinary("smoke test, all cut"), PAST + 26 * HOUR, {"tokens": 1, "cut": 1})
@@ -60,6 +66,8 @@ for usual in (0.01, 0.05):
     incident(f"drift from {usual}", TRUNCATION, 14 * HOUR, "cut", 0.3, 30 * HOUR, drift=DAY, cut=usual)
 incident("stops collapse for 30 hours", SHIFT, 30, "stops collapse", 1, 30 * HOUR, stopped=0.3)
 incident("premature for 30 hours", ANOMALY, 10, "stop_premature", 0.2, 30 * HOUR)
+diluted = incident("through a batch of good calls", TRUNCATION, 10, "cut", 0.2, 30 * HOUR, PAST + 4 * HOUR)
+events.nightly_batch(diluted, random, "no stops", hour=4)
 born = incident("new, half premature", ANOMALY, HOUR, "stop_premature", 0.5, 8 * HOUR, PAST + DAY)
 events.launch(born, PAST + DAY)
 again = incident("yesterday's again", TRUNCATION, 10, "cut", 0.2, 8 * HOUR, PAST + 5 * HOUR)

@@ -69,8 +69,8 @@ def fault(service, kind, start, minutes, share, change=None, drift=0):
     """A share steps up for some minutes, or climbs for the first `drift` of them.
 
     `change` is a setting that takes a new value with it, and its old one again afterwards.
+    A step affects the service's jobs too. A drift comes of what people ask, and does not.
     """
-    calls = service.people
     strength = service.during(start, minutes) * np.clip(
         (np.arange(service.minutes) - start + 1) / (drift or 1), 0, 1
     )
@@ -82,24 +82,22 @@ def fault(service, kind, start, minutes, share, change=None, drift=0):
             "version": f"fix{start}",
         }
         service.changes += [(start, change, f"{start}"), (start + minutes, change, mended[change])]
-    if kind == "stops collapse":
-        calls.shares["stopped"] = calls.shares["stopped"] * (1 - strength * share)
-    elif kind == "short":
-        calls.shorten(strength * share, 4)
-    elif kind == "rpcs":
+    if kind == "rpcs":
         service.rpcs_cancelled = service.rpcs_cancelled + strength * share
-    else:
-        _raise(calls, kind, strength, share)
-    # The symptoms that come with it, and must not page as well.
-    if kind == "stop_premature":
-        calls.shares["stopped"] = 1 - (1 - calls.shares["stopped"]) * (1 - strength * share)
-        calls.shorten(strength * share, 4)
+        return
+    usual = np.median(service.people.shares.get(kind, 0))
+    for calls in service.traffic[:1] if drift else service.traffic:
+        _affect(calls, kind, strength * (share - usual) / (1 - usual), change)
+
+
+def _affect(calls, kind, part, change):
+    """This part of the calls, in each minute, get the fault and the symptoms that must not page as well."""
+    if kind == "stops collapse":
+        calls.shares["stopped"] = calls.shares["stopped"] * (1 - part)
+    elif kind != "short":
+        for ending in (kind, "stopped") if kind == "stop_premature" else (kind,):
+            calls.shares[ending] = 1 - (1 - calls.shares[ending]) * (1 - part)
+    if kind in ("short", "stop_premature"):
+        calls.shorten(part, 4)
     elif kind == "cut" and change == "limit":
-        calls.shorten(strength * share, 16)
-
-
-def _raise(calls, ending, strength, share):
-    """Turns other calls into this ending, until it has this share on average."""
-    usual = calls.shares[ending] + np.zeros(len(strength))
-    mean = np.median(usual)
-    calls.shares[ending] = usual + (1 - usual) * strength * (share - mean) / (1 - mean)
+        calls.shorten(part, 16)

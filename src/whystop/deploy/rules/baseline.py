@@ -14,7 +14,7 @@ from whystop.deploy.rules.catalogue import MEANS, SHARES
 from whystop.deploy.rules.promql import MODEL, Group, Rule, group, one_of, record, threshold, times_the_odds
 
 _WEEK = "[7d] offset 1h"
-_BLOCKS_FOR_A_PAST = 8
+_BLOCKS_FOR_A_PAST, _BLOCKS_IN_A_DAY = 6, 96
 _OFTEN = 0.8
 _HELD_OUT_HOURS = 48
 """A change that outlasts this starts to become usual."""
@@ -38,7 +38,18 @@ def groups() -> list[Group]:
 
 def _blocks() -> Iterator[Rule]:
     since = "last_over_time(whystop:incident:since[15m])"
-    held_out = f"{since} > time() - {_HELD_OUT_HOURS} * 3600"
+    yield record(
+        "whystop:incident:held_out",
+        f"""
+        {since} > time() - {_HELD_OUT_HOURS} * 3600
+        unless (
+          time() - {since} > ignoring (signal, kind, {MODEL}) group_left ()
+            2 * 900 * max without ({MODEL}) (last_over_time(whystop:past:blocks[20m]))
+          and whystop:usual:share
+        )
+        """,
+        "A short past may be what is wrong, so it keeps an incident out for only twice its own length.",
+    )
     yield record("whystop:trials:15m", "sum_over_time(whystop:trials:1m[15m]) > 0")
     yield record(
         "whystop:events:15m",
@@ -58,7 +69,11 @@ def _blocks() -> Iterator[Rule]:
     )
     yield record(
         "whystop:calm:trials",
-        f"whystop:trials:15m unless ignoring (of, signal, kind) {held_out}",
+        """
+        whystop:trials:15m and last_over_time(whystop:trials:15m[8d] offset 30m)
+        unless ignoring (of, signal, kind) whystop:incident:held_out
+        """,
+        "A subject's first half hour is often a smoke test, and is not learned.\n"
         "An incident has symptoms in other signals too, so nothing of its subject is learned meanwhile.",
     )
     yield record("whystop:calm:events", "whystop:events:15m and ignoring (signal, kind) whystop:calm:trials")
@@ -66,9 +81,12 @@ def _blocks() -> Iterator[Rule]:
         "whystop:calm:share",
         f"""
         whystop:share:15m and ignoring (signal, kind) whystop:calm:trials
-        unless (whystop:share:15m > whystop:line unless {since})
+        unless (
+          whystop:share:15m > whystop:line unless {since}
+          and ignoring (signal, kind) last_over_time(whystop:past:blocks[20m]) >= {_BLOCKS_IN_A_DAY}
+        )
         """,
-        "A batch job's share is not the workload's own variation.",
+        "A batch's share is not the workload's own variation. It takes a day of past to tell them apart.",
     )
     yield record("whystop:incident:long", f"{since} < time() - {_LONG_HOURS} * 3600")
 
@@ -85,7 +103,7 @@ def _past() -> Iterator[Rule]:
         avg_over_time(whystop:calm:trials{_WEEK}) * (whystop:past:blocks >= {_BLOCKS_FOR_A_PAST})
         >= {threshold("past_trials")}
         """,
-        "A past is two hours of traffic, so that a smoke test makes none.",
+        "A past is an hour and a half of traffic.",
     )
     yield record(
         "whystop:week:often",
@@ -123,7 +141,10 @@ def _past() -> Iterator[Rule]:
 def _before_any_drift(series: str) -> str:
     """Only once the past is a day long, as the first hours' figures rest on too little."""
     return f"""
-        (min_over_time({series}[12h]) and ignoring (signal, kind) whystop:past:blocks >= 96 or {series})
+        (
+          min_over_time({series}[12h]) and ignoring (signal, kind) whystop:past:blocks >= {_BLOCKS_IN_A_DAY}
+          or {series}
+        )
         and ignoring (signal, kind) whystop:past:trials
         """
 

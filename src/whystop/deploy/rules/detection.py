@@ -177,6 +177,10 @@ def _rising(site: Site) -> Rule:
           or (
             {without_its_worst("40m")}
             or {without_its_worst("2h")}
+              unless ignoring (window) (
+                count_over_time(whystop:excess{{window="20m"}}[2h]) < 75
+                and ignoring (window) whystop:usual:share
+              )
           ) >= {threshold("rise_events")} / 2
             and ignoring (window) whystop:excess{{window="20m"}}
           or (
@@ -188,7 +192,8 @@ def _rising(site: Site) -> Rule:
         )
         """,
         "A rise is large, or it lasts, or it follows a change.\n"
-        "The first two must hold without their window's worst stretch, which leaves out one user's retries.",
+        "The first two must hold without their window's worst stretch, which leaves out one user's retries.\n"
+        "Two hours could hold two users' retries, so most of that window must be over the line.",
     )
 
 
@@ -196,6 +201,17 @@ def _incidents() -> Iterator[Rule]:
     peak = 'max_over_time(whystop:share:high{window="20m"}[2h])'
     per_trial = "ignoring (signal, kind, window) group_left ()"
     trials = 'whystop:trials{window="%s"}'
+    earlier = '{window="2h"} offset 3h'
+    yield record(
+        "whystop:share:diluted",
+        f"""
+        whystop:share:high{earlier} * {_PER_TRIAL} whystop:trials{earlier} / 6 / 4
+          < ignoring (window) sum_over_time(whystop:events:1m[20m])
+        and ignoring (signal, kind, window)
+          {trials % "20m"} > ignoring (window) 2 * whystop:trials{earlier} / 6
+        """,
+        "Twice the traffic of some hours ago, with a quarter or more of its events: a batch hides the fault.",
+    )
     yield record(
         "whystop:share:recovered",
         f"""
@@ -208,7 +224,7 @@ def _incidents() -> Iterator[Rule]:
           ) >= 30 unless ignoring (window) whystop:share:high{{window="40m"}}
         )
         and ignoring (window) {peak} > ignoring (window) 2 * whystop:line / (1 + whystop:line)
-        unless ignoring (window) whystop:share:high{{window=~"5m|20m"}}
+        unless ignoring (window) (whystop:share:high{{window=~"5m|20m"}} or whystop:share:diluted)
         """,
         "An incident that was far over the line need not wait for the longest window to forget it,\n"
         "if there are enough calls since, on its model or in its place, to have shown it.",
@@ -231,7 +247,7 @@ def _incidents() -> Iterator[Rule]:
         "whystop:incident:since",
         """
         (
-          whystop:incident:since and ignoring (window) whystop:share:high
+          whystop:incident:since and ignoring (window) (whystop:share:high or whystop:share:diluted)
           or whystop:rise:since unless (
             last_over_time(whystop:incident:since[2h])
             unless ignoring (window) whystop:share:rising{window!="2h"}
@@ -251,6 +267,7 @@ def _incidents() -> Iterator[Rule]:
         f"""
         (
           {shortest}
+          or ignoring (window) whystop:share{{window="20m"}} and ignoring (window) whystop:share:diluted
         ) and ignoring (window) whystop:incident:since
         """,
         "The verdict. Its value is the share in the shortest window that shows the rise.",

@@ -112,13 +112,27 @@ def _over_the_line(signals: Sequence[Signal], populations: Sequence[Population])
         ) > {line} {per_trial}
         """,
         "What happened at this time yesterday or last week may happen again, at about its size.",
+        reason="recurring",
+        **own,
+    )
+    yield record(
+        "whystop:allowed:1m",
+        f"""
+        (
+          last_over_time(whystop:floor{{{of}}}[20m]) / ignoring (signal, kind, window) group_left ()
+            (whystop:trials{{{of}, window="20m"}} / 20)
+          > {line}
+        ) {per_trial}
+        """,
+        "While traffic is low, events count only beyond the floor, however high their share.",
+        reason="floor",
         **own,
     )
     yield record(
         "whystop:excess:1m",
         f"""
         (whystop:events:1m{{{of}}} or 0 * {line})
-        - (whystop:allowed:1m{{{of}}} or {line} {per_trial})
+        - (max without (reason) (whystop:allowed:1m{{{of}}}) or {line} {per_trial})
         """,
         "Events over the line. In an ordinary minute this is negative.",
         **own,

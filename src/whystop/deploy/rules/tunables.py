@@ -16,7 +16,7 @@ class Tunable:
 TUNABLES = {
     "rise_odds": Tunable(3, "Times the usual odds, for a share to be over the line"),
     "rise_points": Tunable(0.03, "Above the usual share, for the same: 0.03 is 3 points"),
-    "rise_z": Tunable(6, "Standard errors above the usual share"),
+    "rise_z": Tunable(5, "Standard errors above the usual share"),
     "rise_events": Tunable(10, "Events in the window"),
     "burst_events": Tunable(60, "Events over the line that page at once, though nothing changed"),
     "past_trials": Tunable(200, "Generations, or RPCs, in a week that make a past"),
