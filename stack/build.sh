@@ -110,7 +110,7 @@ build_grafana-libraries() {
     # One script for a browser. @grafana/prometheus asks for older versions of the others, and works with these.
     npm install --silent --ignore-scripts --legacy-peer-deps --prefix . esbuild@$ESBUILD {react,react-dom}@19 \
         react-router-dom@6 @grafana/{data,e2e-selectors,i18n,prometheus,runtime,schema,ui}@$GRAFANA \
-        @grafana/scenes@$GRAFANA_SCENES
+        @grafana/scenes@$GRAFANA_SCENES @braintree/sanitize-url@7.0.1 # as in Grafana: later ones decode links
     cp "$here/grafana-libraries.js" .
     node_modules/.bin/esbuild grafana-libraries.js --bundle --global-name=grafana --outfile="$bin/grafana-libraries" \
         --log-level=error --loader:.{css,ttf}=empty --define:global=window \

@@ -1,13 +1,18 @@
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
 from stack.backends import Backends, free_ports
+from stack.paths import ROOT
 from tests.stack.drill import running_drill
 from tests.stack.paths import Paths
+from tests.support.programs import environment
 
-_IN_REAL_TIME = {"drill", "paths"}
+_IN_REAL_TIME = {"drill", "incident", "paths"}
 
 
 def pytest_collection_modifyitems(items):
@@ -25,6 +30,17 @@ def paths(tmp_path_factory):
     """A future."""
     with ExitStack() as running, ThreadPoolExecutor() as background:
         yield background.submit(Paths(tmp_path_factory.mktemp("paths"), running).play)
+
+
+@pytest.fixture(scope="session")
+def incident(tmp_path_factory):
+    """A stack, and `make incident` running against it."""
+    with Backends(tmp_path_factory.mktemp("incident"), free_ports()) as backends:
+        backends.start()
+        command, variables = [sys.executable, "-m", "stack.incident"], environment(**backends.ports)
+        with subprocess.Popen(command, cwd=ROOT, env=variables, stdout=subprocess.PIPE, text=True) as running:
+            yield backends, running
+            running.send_signal(signal.SIGINT)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -18,7 +18,7 @@ def attributes(plain):
     return [{"key": key, "value": _value(value)} for key, value in plain.items()]
 
 
-def span(name, plain=None, kind=CLIENT, error=False, trace=None):
+def span(name, plain=None, kind=CLIENT, error=False, trace=None, message=None):
     now = time.time_ns()
     return {
         "traceId": trace or secrets.token_hex(16),
@@ -28,13 +28,16 @@ def span(name, plain=None, kind=CLIENT, error=False, trace=None):
         "startTimeUnixNano": now - 10**9,
         "endTimeUnixNano": now,
         "attributes": attributes(plain or {}),
-        "status": {"code": 2 if error else 0},
+        "status": {"code": 2 if error else 0, "message": message or ""},
+    }
+
+
+def export(service, spans, **resource):
+    about = {"attributes": attributes({"service.name": service, **resource})}
+    return {
+        "resourceSpans": [{"resource": about, "scopeSpans": [{"scope": {"name": "other"}, "spans": spans}]}]
     }
 
 
 def send(backends, service, spans, **resource):
-    about = {"attributes": attributes({"service.name": service, **resource})}
-    body = {
-        "resourceSpans": [{"resource": about, "scopeSpans": [{"scope": {"name": "other"}, "spans": spans}]}]
-    }
-    post(f"{backends.url('COLLECTOR_HTTP_PORT')}/v1/traces", body)
+    post(f"{backends.url('COLLECTOR_HTTP_PORT')}/v1/traces", export(service, spans, **resource))

@@ -20,8 +20,14 @@ ANNOTATIONS = {
 }
 
 
-def alert(name, job="shop", severity="page", model="m", workload="default"):
-    labels = {"job": job, "gen_ai_request_model": model, "whystop_workload": workload}
+def alert(name, job="shop", severity="page", model="m", workload="default", **more):
+    labels = {
+        "job": job,
+        "gen_ai_request_model": model,
+        "whystop_workload": workload,
+        "signal": "any",
+        **more,
+    }
     labels = {"alertname": f"Whystop{name}", "severity": severity, **labels}
     return {"labels": {name: value for name, value in labels.items() if value}, "annotations": ANNOTATIONS}
 
@@ -30,21 +36,24 @@ def test_the_alert_that_says_most_inhibits_the_other_symptoms(backends):
     heard = [
         alert("FleetTruncation", job=None, model="shared", workload=None),
         alert("TruncationSpike"),
+        alert("TruncationSpike", job="a", model="shared", environment="staging"),
+        alert("RepetitionLoops", environment="staging"),
         alert("TruncationChronic", severity="ticket"),
         alert("OutputCollapse", workload="another"),
         alert("StopSequenceAnomaly", job="stops"),
         alert("StreamsCut", job="cut"),
-        alert("StopSequenceShift", job="alone", severity="ticket", model=None),
+        alert("StopSequenceShift", job="alone", severity="ticket", model=None, signal=None),
         alert("CollectorDown", job="whystop", model=None, workload=None),
     ]
     inhibited = [
         *(alert("TruncationSpike", job=job, model="shared") for job in "abc"),
         alert("OutputCollapse", job="a", model="shared"),
+        alert("TruncationSpike", job="d", model="shared", team="search", namespace="search"),
         alert("RepetitionLoops"),
         alert("HeadroomLow", severity="ticket"),
         alert("OutputCollapse", job="stops"),
         alert("StopSequenceShift", job="stops"),
-        alert("StopSequenceShift", job="stops", severity="ticket", model=None),
+        alert("StopSequenceShift", job="stops", severity="ticket", model=None, signal=None),
         alert("OutputCollapse", job="cut"),
         alert("TelemetryStopped", severity="ticket", model=None, workload=None),
     ]
@@ -67,7 +76,7 @@ def test_the_alert_that_says_most_inhibits_the_other_symptoms(backends):
 def deliver(backends, tmp_path):
     """Chooses a receiver as a user does, and returns what it sends. Only its address and the wait differ."""
 
-    def to(receiver, secret):
+    def to(receiver, secret, **annotations):
         with ScriptedServer(whole({"ok": True})) as server:
             config = yaml.safe_load((CONFIG / "alertmanager.yaml").read_text())
             config["global"] = {"pagerduty_url": server.url}
@@ -78,7 +87,8 @@ def deliver(backends, tmp_path):
             (tmp_path / "secrets").mkdir()
             (tmp_path / "secrets" / secret).write_text(f"{server.url}\n")
             backends.start("alertmanager")
-            post(f"{backends.url('ALERTMANAGER_PORT')}/api/v2/alerts", [alert("TruncationSpike")])
+            sent = alert("TruncationSpike") | {"annotations": ANNOTATIONS | annotations}
+            post(f"{backends.url('ALERTMANAGER_PORT')}/api/v2/alerts", [sent])
             return json.loads(until(lambda: server.received, 30)[0].body)
 
     return to
@@ -100,3 +110,9 @@ def test_pagerduty_gets_the_summary_details_and_links(deliver):
     assert ANNOTATIONS["settings"] in event["payload"]["custom_details"]["firing"]
     links = [ANNOTATIONS[f"{name}_url"] for name in ("dashboard", "traces", "runbook")]
     assert [link["href"] for link in event["links"]] == links
+
+
+def test_pagerdutys_details_stay_text_where_they_would_parse_as_yaml(deliver):
+    lines = {"summary": "shop: cut", "description": "Service shop: 25% # of all", "settings": "Now: [64]"}
+    details = deliver("pagerduty", "pagerduty_key", **lines)["payload"]["custom_details"]["firing"]
+    assert details.strip().splitlines() == ["1 firing", "", *lines.values()]

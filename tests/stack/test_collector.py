@@ -1,16 +1,18 @@
 """The shipped Collector, between real senders and the real Jaeger and Prometheus."""
 
+import json
 from collections import Counter
 
 import pytest
 
 from stack.backends import Backends, free_ports
-from tests.stack.otlp_json import CLIENT, SERVER, send, span
+from tests.stack.otlp_json import CLIENT, SERVER, export, send, span
 from tests.stack.queries import post, prometheus, search, until, values
 from tests.stack.traffic import Phase, story
 from tests.support.otlp import Receiver
-from tests.support.programs import run_python
+from tests.support.programs import run_python, run_whystop
 from tests.support.scripted import ScriptedServer, completion, whole
+from whystop.formats.dialects import CLAIMS, ERROR_CODES, ERROR_PHRASES
 
 GRPC = {"rpc.system": "grpc", "server.address": "search"}
 NEWER = {"rpc.system.name": "grpc", "peer.service": "search"}
@@ -50,6 +52,19 @@ GENERATIONS = [
     ({"gen_ai.operation.name": "embeddings"}, None, None),
     ({"http.request.method": "GET"}, None, None),
 ]
+ERRORS = [
+    *("TimeoutError", "asyncio.TimeoutError", "openai.APITimeoutError", "ReadTimeout", "CancelledError"),
+    *("GeneratorExit", "KeyboardInterrupt", "ValueError", "429", *ERROR_CODES),
+]
+STOPS = {"gen_ai.request.stop_sequences": ["END"]}
+# Attributes, and the message of a failed status.
+FOR_BOTH = [
+    *(({REASONS: [word]} | stops, None) for word in CLAIMS for stops in ({}, STOPS)),
+    *(({REASONS: [word.upper(), "stop"]}, None) for word in CLAIMS),
+    *(({"error.type": error} | reason, "") for error in ERRORS for reason in ({}, {REASONS: ["stop"]})),
+    *(({"error.type": error, REASONS: ["length"]}, "") for error in ("TimeoutError", "ValueError")),
+    *(({"error.type": "BadRequestError"}, f"Sorry: {phrase}.") for phrase in ERROR_PHRASES),
+]
 WORKER = """
     import openai
     client = openai.OpenAI(api_key="none")
@@ -57,6 +72,23 @@ WORKER = """
         client.chat.completions.create(model="m", messages=[], max_tokens=3)
 """
 WORKERS = 3
+
+
+def calls_for_both():
+    """Each has its number as its model."""
+    return [
+        span(
+            "chat",
+            CHAT | plain | {"gen_ai.request.model": str(number)},
+            error=message is not None,
+            message=message,
+        )
+        for number, (plain, message) in enumerate(FOR_BOTH)
+    ]
+
+
+def number_of(one):
+    return int(one["name"].rpartition(" | ")[2])
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +102,7 @@ def fed(tmp_path_factory):
                 span(str(n), plain, error="error.type" in plain) for n, (plain, *_) in enumerate(GENERATIONS)
             ]
             send(backends, "node", calls, **{"service.instance.id": pod, "service.version": "7"})
+        send(backends, "both", calls_for_both())
         with ScriptedServer(whole(completion(reason="length"))) as server:
             for _ in range(WORKERS):
                 run_python(
@@ -96,7 +129,7 @@ def stored(backends, service, count):
 
 
 def test_cancelled_rpcs_are_marked_and_counted_by_edge(fed):
-    marked = {int(one["name"]): one for one in stored(fed, "gateway", len(RPCS))}
+    marked = {number_of(one): one for one in stored(fed, "gateway", len(RPCS))}
     for number, (*_, source) in enumerate(RPCS):
         assert marked[number].get("whystop.cancellation.source") == source
         assert marked[number].get("whystop.suspect", False) == (source is not None)
@@ -115,7 +148,7 @@ def test_cancelled_rpcs_are_marked_and_counted_by_edge(fed):
 
 
 def test_other_instrumentations_spans_get_an_outcome_and_are_counted(fed):
-    marked = {int(one["name"]): one for one in stored(fed, "node", 2 * len(GENERATIONS))}
+    marked = {number_of(one): one for one in stored(fed, "node", 2 * len(GENERATIONS))}
     for number, (_, outcome, cause) in enumerate(GENERATIONS):
         assert (marked[number].get("whystop.outcome"), marked[number].get("whystop.cause")) == (
             outcome,
@@ -125,6 +158,44 @@ def test_other_instrumentations_spans_get_an_outcome_and_are_counted(fed):
     counts = Counter(("node", "7", cause) for *_, cause in GENERATIONS * 2 if cause)
     by = "job", "service_version", "whystop_cause"
     comes_to(counts, fed, f"sum by ({', '.join(by)}) (whystop_derived_generations_total)", *by)
+
+
+def test_the_collector_and_python_give_the_same_cause(fed, tmp_path):
+    (tmp_path / "spans.jsonl").write_text(json.dumps(export("both", calls_for_both())) + "\n")
+    groups = json.loads(run_whystop("report", "--json", tmp_path / "spans.jsonl").stdout)["groups"]
+    in_python = {
+        group["model"]: (
+            group["causes"][0]["cause"],
+            *(one["source"] for one in group["cancellation_sources"]),
+        )
+        for group in groups
+    }
+    in_collector = {
+        one["gen_ai.request.model"]: tuple(
+            filter(None, (one["whystop.cause"], one.get("whystop.cancellation.source")))
+        )
+        for one in stored(fed, "both", len(FOR_BOTH))
+    }
+    assert len(in_python) == len(FOR_BOTH)
+    assert [
+        (FOR_BOTH[int(n)], its, in_collector[n]) for n, its in in_python.items() if its != in_collector[n]
+    ] == []
+
+
+def test_a_suspect_calls_name_starts_with_its_ending_once(fed):
+    def ended(outcome, cause):
+        return {"whystop.outcome": outcome, "whystop.cause": cause, "whystop.suspect": True}
+
+    calls = {
+        "chat m": ended("complete", "end_of_turn") | {"whystop.suspect": False},
+        "truncated:max_tokens | chat m": ended("truncated", "max_tokens"),
+        "cancelled:deadline | chat m": ended("cancelled", "cancelled")
+        | {"whystop.cancellation.source": "deadline"},
+        "suspect:stop_missed | chat m": ended("complete", "end_of_turn")
+        | {"whystop.finding.stop_missed": True},
+    }
+    send(fed, "named", [span(name, plain) for titled, plain in calls.items() for name in ("chat m", titled)])
+    assert Counter(one["name"] for one in stored(fed, "named", 2 * len(calls))) == dict.fromkeys(calls, 2)
 
 
 def test_workers_that_end_before_their_first_scrape_are_counted_in_full(fed):
