@@ -10,4 +10,5 @@ receivers:
         keepalive:
           server_parameters: {max_connection_age: 30s, max_connection_age_grace: 10s}
       http:
-        idle_timeout: 10s # metrics come every 15 s or more, on a connection of their own
+        keepalive:
+          idle_timeout: 10s # metrics come every 15 s or more, on a connection of their own
