@@ -151,6 +151,7 @@ processors:
     error_mode: ignore
     trace_conditions:
       - span.attributes["whystop.derived"] != true
+      - span.attributes["whystop.cause"] == "queued" # it has not ended
 
   filter/rpc:
     error_mode: ignore
@@ -196,7 +197,7 @@ processors:
         statements:
           - set(datapoint.attributes["service.version"], resource.attributes["service.version"])
       # The labels that the rules keep.
-      - conditions: ['instrumentation_scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")']
+      - conditions: ['scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")']
         statements:
           - set(datapoint.attributes["cluster"], resource.attributes["k8s.cluster.name"]) where resource.attributes["k8s.cluster.name"] != nil and datapoint.attributes["cluster"] == nil
           - set(datapoint.attributes["cluster"], resource.attributes["cluster"]) where resource.attributes["cluster"] != nil and datapoint.attributes["cluster"] == nil
@@ -210,12 +211,12 @@ processors:
   filter/summed:
     error_mode: ignore
     metric_conditions:
-      - not (instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)
+      - not (scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)
 
   filter/not_summed:
     error_mode: ignore
     metric_conditions:
-      - instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA
+      - scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA
 
   # delta_to_cumulative drops a point that is no later than the one before, and processes' clocks and requests
   # cross. So batch puts the points in single file, and transform/arrival then gives each the time here.

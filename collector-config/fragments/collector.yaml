@@ -113,7 +113,7 @@ processors:
           - set(span.name, Concat([span.cache["title"], span.name], " | ")) where not HasPrefix(span.name, Concat([span.cache["title"], ""], " | "))
   filter/whystop_derived:
     error_mode: ignore
-    trace_conditions: ['span.attributes["whystop.derived"] != true']
+    trace_conditions: ['span.attributes["whystop.derived"] != true', 'span.attributes["whystop.cause"] == "queued"']
   filter/whystop_rpc:
     error_mode: ignore
     trace_conditions:
@@ -146,7 +146,7 @@ processors:
       - conditions:
           - resource.attributes["service.version"] != nil and IsMatch(metric.name, "^whystop\\.(generations|derived\\.generations|rpc\\..*)$")
         statements: ['set(datapoint.attributes["service.version"], resource.attributes["service.version"])']
-      - conditions: ['instrumentation_scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")']
+      - conditions: ['scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")']
         statements:
           - set(datapoint.attributes["cluster"], resource.attributes["k8s.cluster.name"]) where resource.attributes["k8s.cluster.name"] != nil and datapoint.attributes["cluster"] == nil
           - set(datapoint.attributes["cluster"], resource.attributes["cluster"]) where resource.attributes["cluster"] != nil and datapoint.attributes["cluster"] == nil
@@ -158,12 +158,10 @@ processors:
           - set(datapoint.attributes["team"], resource.attributes["team"]) where resource.attributes["team"] != nil and datapoint.attributes["team"] == nil
   filter/whystop_summed:
     error_mode: ignore
-    metric_conditions:
-      - not (instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)
+    metric_conditions: [not (scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)]
   filter/whystop_not_summed:
     error_mode: ignore
-    metric_conditions:
-      - instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA
+    metric_conditions: [scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA]
   batch/whystop_single_file: null
   transform/whystop_arrival:
     error_mode: ignore
@@ -178,10 +176,10 @@ processors:
   delta_to_cumulative/whystop_others: null
   filter/whystop_left_out:
     error_mode: ignore
-    metric_conditions: [instrumentation_scope.name == "whystop"]
+    metric_conditions: [scope.name == "whystop"]
   filter/whystop_only:
     error_mode: ignore
-    metric_conditions: [instrumentation_scope.name != "whystop"]
+    metric_conditions: [scope.name != "whystop"]
 connectors:
   forward/whystop: null
   forward/whystop_metrics: null

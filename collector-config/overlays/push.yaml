@@ -27,6 +27,7 @@ service:
       processors: [interval]
       exporters: ["${env:METRICS_EXPORTER:-prometheus_remote_write}/metrics"]
   # Its own metrics go the same way. WhystopCollectorDown fires when they stop.
+  # As it shuts down, the last of them finds its own port closed: it says so, and exits with status 1.
   telemetry:
     resource:
       attributes:

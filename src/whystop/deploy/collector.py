@@ -65,11 +65,11 @@ def fragment(site: Site) -> str:
     # Each metric takes one way: whystop's this one, and all others the site's own pipeline.
     parts["processors"]["filter/whystop_left_out"] = {
         "error_mode": "ignore",
-        "metric_conditions": ['instrumentation_scope.name == "whystop"'],
+        "metric_conditions": ['scope.name == "whystop"'],
     }
     parts["processors"]["filter/whystop_only"] = {
         "error_mode": "ignore",
-        "metric_conditions": ['instrumentation_scope.name != "whystop"'],
+        "metric_conditions": ['scope.name != "whystop"'],
     }
     renamed = {
         _own(name): {
@@ -97,7 +97,7 @@ def prometheus_otlp(site: Site) -> str:
 def _kept_labels(site: Site) -> dict[str, object]:
     return {
         "#": "The labels that the rules keep.",
-        "conditions": ['instrumentation_scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")'],
+        "conditions": ['scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")'],
         "statements": [
             f'set(datapoint.attributes["{label}"], resource.attributes["{attribute}"]) '
             f'where resource.attributes["{attribute}"] != nil and datapoint.attributes["{label}"] == nil'

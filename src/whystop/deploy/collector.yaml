@@ -116,6 +116,7 @@ processors:
     error_mode: ignore
     trace_conditions:
       - span.attributes["whystop.derived"] != true
+      - span.attributes["whystop.cause"] == "queued" # it has not ended
 
   filter/rpc:
     error_mode: ignore
@@ -165,12 +166,12 @@ processors:
   filter/summed:
     error_mode: ignore
     metric_conditions:
-      - not (instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)
+      - not (scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA)
 
   filter/not_summed:
     error_mode: ignore
     metric_conditions:
-      - instrumentation_scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA
+      - scope.name == "whystop" and metric.aggregation_temporality == AGGREGATION_TEMPORALITY_DELTA
 
   # delta_to_cumulative drops a point that is no later than the one before, and processes' clocks and requests
   # cross. So batch puts the points in single file, and transform/arrival then gives each the time here.

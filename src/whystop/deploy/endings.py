@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from whystop.formats.dialects import CLAIMS, ERROR_CODES, ERROR_PHRASES, NATURAL_ENDS
 from whystop.model import names
 from whystop.model.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Finding, Source
-from whystop.report.foreign import _SOURCES as ERROR_SOURCES
+from whystop.report.foreign import ERROR_SOURCES
 
 
 def finish_reasons() -> Iterator[str]:
