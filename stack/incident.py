@@ -88,7 +88,7 @@ def main() -> None:
     with deployed(collector, "1", 100):
         time.sleep(_HEALTHY_SECONDS)
     print(
-        "Version 2 allows 8. The page takes about five minutes, as the rules look once a minute.", flush=True
+        "Version 2 allows 8. The page takes about six minutes, as the rules look once a minute.", flush=True
     )
     with deployed(collector, "2", 8):
         deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -4,6 +4,7 @@ python -m tests.stack.jaeger 'http://localhost:16686/search?...'
 """
 
 import sys
+from urllib.parse import urlsplit
 
 from stack.paths import ROOT
 from tests.browser.chromium import chromium
@@ -12,10 +13,14 @@ PICTURE = ROOT / "docs" / "images" / "jaeger.png"
 
 
 def open_first_trace(browser, link):
-    page = browser.new_page(viewport={"width": 1280, "height": 720}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": 1280, "height": 1400}, device_scale_factor=1.5)
     page.set_default_timeout(120_000)
+    # The page would fetch its icons' font from a CDN.
+    page.route(lambda url: urlsplit(url).netloc != urlsplit(link).netloc, lambda route: route.abort())
     page.goto(link)
-    page.locator(".ResultItemTitle--item").first.click()
+    page.add_style_tag(content=".anticon { visibility: hidden }")
+    # The newest trace may lack its root.
+    page.locator(".ResultItem", has_text="3 Spans").locator(".ResultItemTitle--title").first.click()
     page.locator(".span-name").first.wait_for()
     return page
 
@@ -33,4 +38,9 @@ if __name__ == "__main__":
     with chromium() as browser:
         page = open_first_trace(browser, sys.argv[1])
         open_tags(page, "chat")
-        page.screenshot(path=PICTURE)
+        page.locator(".KeyValueTable--row").last.scroll_into_view_if_needed()
+        page.mouse.move(0, 0)
+        table = page.locator(".KeyValueTable").bounding_box()
+        page.screenshot(
+            path=PICTURE, clip={"x": 0, "y": 0, "width": 1280, "height": table["y"] + table["height"] + 10}
+        )

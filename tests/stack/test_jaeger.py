@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
+
 from tests.browser.chromium import chromium
 from tests.stack.jaeger import open_first_trace, open_tags
 
 
+@pytest.mark.timeout(1200)
 def test_the_pages_link_leads_to_the_ending_its_summary_and_its_call_site(incident):
     backends, running = incident
     printed, _ = running.communicate()

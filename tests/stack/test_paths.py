@@ -7,6 +7,8 @@ from tests.stack.queries import prometheus, until, values
 from whystop.deploy.rules import counting
 from whystop.deploy.site import Site
 
+pytestmark = pytest.mark.timeout(1200)
+
 
 @pytest.fixture
 def played(paths):
