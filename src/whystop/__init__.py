@@ -1,6 +1,8 @@
 """whystop reports why every LLM generation ended.
 
 Names load on first use, so that importing the package costs nothing and patches nothing.
+
+PYTEST_DONT_REWRITE, or pytest warns that `WHYSTOP_ENABLED` has imported its plugin's package before it did.
 """
 
 from importlib import import_module
@@ -13,16 +15,19 @@ if TYPE_CHECKING:
     from whystop.offline import check, explain
     from whystop.runtime.activation import flush, instrument, uninstrument
     from whystop.runtime.cancelling import cancel
+    from whystop.runtime.listening import capture, on_ending
 
 __version__ = "0.1.0"
 __all__ = [
     "Ending",
     "cancel",
+    "capture",
     "check",
     "explain",
     "flush",
     "guards",
     "instrument",
+    "on_ending",
     "uninstrument",
     "workload",
 ]
@@ -30,10 +35,12 @@ __all__ = [
 _HOMES = {
     "Ending": "model",
     "cancel": "runtime.cancelling",
+    "capture": "runtime.listening",
     "check": "offline",
     "explain": "offline",
     "flush": "runtime.activation",
     "instrument": "runtime.activation",
+    "on_ending": "runtime.listening",
     "uninstrument": "runtime.activation",
     "workload": "context.workloads",
 }

@@ -170,3 +170,43 @@ def test_mistakes_are_explained_before_anything_is_touched(tmp_path, arguments, 
     assert message in line
     assert (tmp_path / "kept").read_text() == "last run"
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("rule", "status", "said"), [("truncated", 1, "Failed"), ("truncated>50%", 0, "Passed")]
+)
+def test_fail_on(tmp_path, server, rule, status, said):
+    server.will_send(whole(completion("It was a", "length", 3)), whole(completion("Hi.", "stop", 2)))
+    assert said in run_app(tmp_path, server, "ask(), ask()", "--fail-on", rule, status=status).stderr
+
+
+@pytest.mark.parametrize(
+    ("rule", "program", "status", "said"),
+    [
+        ("suspect", "true", 2, "no generations to judge"),
+        ("suspect", "false", 1, "nothing was observed"),
+        ("truncate", "true", 2, "did you mean truncated?"),
+        ("regression", "true", 2, "compares runs"),
+    ],
+)
+def test_fail_on_with_nothing_to_judge(rule, program, status, said):
+    assert said in run_whystop("run", "--fail-on", rule, "--", program, status=status).stderr
+
+
+@pytest.mark.parametrize("out", ["spans.jsonl", "spans.jsonl.gz"])
+def test_live_prints_suspect_endings_while_the_program_runs(tmp_path, server, out):
+    server.will_send(whole(completion("Hi.", "stop", 2)), whole(completion("It was a", "length", 3)))
+    (tmp_path / "app.py").write_text(APP + "ask(), ask(), input()")
+    with subprocess.Popen(
+        [*RUN[:-1], "--live", "--out", out, "--", sys.executable, "app.py"],
+        cwd=tmp_path,
+        env=environment(OPENAI_BASE_URL=server.url),
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as running:
+        first, second = running.stderr.readline(), running.stderr.readline()
+        rest = running.communicate("\n")[1]
+    assert first.endswith(" truncated (max_tokens) __main__.ask, [red]m, at app.py:6\n")
+    assert "limit of 3 tokens" in second
+    assert "2 generations, 1 suspect" in rest

@@ -7,6 +7,7 @@ are entered by an integration. Each entry notes the answer at that time, so anot
 import os
 import re
 import sys
+import threading
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,10 +31,12 @@ class Feature(NamedTuple):
 
 
 current: ContextVar[Feature | None] = ContextVar("whystop.feature", default=None)
+of_threads: dict[int, str] = {}
+"""Lent to a pool's thread for one job. Not in its context, which the job may swap for a copy of another."""
 
 
 def find(site: CallSite | None) -> str | None:
-    name = _innermost() or _test() or (site and _function(site.function))
+    name = innermost() or _test() or (site and _function(site.function))
     return _exportable(name) if name else None
 
 
@@ -55,19 +58,16 @@ def leave(owner: object) -> None:
         current.set(feature.outer)
 
 
-def for_another_thread() -> Feature | None:
-    name = _innermost()
-    return None if name is None else Feature(name, _asked(), None, None)
-
-
 def of_route(method: object, template: str) -> str:
     """A caller can send any word as its method."""
     return f"{method if method in _METHODS else 'HTTP'} {template}"
 
 
-def _innermost() -> str | None:
+def innermost() -> str | None:
     asked, entered = _asked(), current.get()
-    return entered.name if entered is not None and asked in (None, entered.inside) else asked
+    if entered is not None and asked in (None, entered.inside):
+        return entered.name
+    return asked or (of_threads.get(threading.get_ident()) if of_threads else None)
 
 
 def _asked() -> str | None:

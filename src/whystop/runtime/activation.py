@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from whystop import integrations
+from whystop.context import installs
 from whystop.runtime import background, calls, core, exits, faults, settings
 from whystop.runtime.core import Runtime
 
@@ -49,6 +50,8 @@ def activate() -> Runtime | None:
                 return None
             runtime = core.active = Runtime(chosen)
             exits.install(runtime)
+            patched = (integration.module.partition(".")[0] for integration in integrations.known())
+            installs.declare(chosen.application, libraries=patched)
             for integration in integrations.known():
                 if integration.is_wanted(chosen):
                     runtime.patcher.apply(integration, partial(_prepare, runtime))

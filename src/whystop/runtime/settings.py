@@ -14,6 +14,9 @@ class Settings(NamedTuple):
     """None leaves them out where another LLM instrumentation is active."""
     export_stops: bool = True
     cancellation_hooks: bool = True
+    origin_hooks: bool = True
+    application: tuple[str, ...] = ()
+    """Installed packages that are the application's own."""
     idle_seconds: float = 60.0
     max_label_values: int = 100
     max_series: int = 2000
@@ -35,6 +38,13 @@ def _switch_or_auto(text: str) -> bool | None:
     return None if text.lower() == "auto" else _switch(text)
 
 
+def _packages(text: str) -> tuple[str, ...]:
+    packages = tuple(text.replace(",", " ").split())
+    if not all(package.isidentifier() for package in packages):
+        raise ValueError
+    return packages
+
+
 def _positive(number: float) -> float:
     if not 0 < number < math.inf:
         raise ValueError
@@ -48,6 +58,8 @@ _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "standard_metrics": (_switch_or_auto, "auto, on or off"),
     "export_stops": _ON_OFF,
     "cancellation_hooks": _ON_OFF,
+    "origin_hooks": _ON_OFF,
+    "application": (_packages, "names of top-level packages, joined by commas"),
     "idle_seconds": (lambda text: _positive(float(text)), "a number of seconds above 0"),
     "max_label_values": _COUNT,
     "max_series": _COUNT,

@@ -5,4 +5,8 @@ Every patch here is on a public name, and only takes notes.
 
 from whystop.integrations.frameworks import agents, handovers, servers
 
-INTEGRATIONS = (*handovers.INTEGRATIONS, *servers.INTEGRATIONS, *agents.INTEGRATIONS)
+INTEGRATIONS = tuple(
+    integration._replace(setting="origin_hooks")
+    for module in (handovers, servers, agents)
+    for integration in module.INTEGRATIONS
+)

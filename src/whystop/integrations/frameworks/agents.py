@@ -12,20 +12,6 @@ _LOST = "the agent's name as origin"
 _MODULE = "module "
 
 
-@contextmanager
-def _inside(name: str | None) -> Iterator[None]:
-    owner = object()
-    try:
-        if name is not None:
-            origins.enter(name, owner)
-    except Exception:
-        faults.report("origin")
-    try:
-        yield
-    finally:
-        origins.leave(owner)
-
-
 class _SpanData(Protocol):
     type: str
     name: str
@@ -47,18 +33,33 @@ def _span_finishes(span: _AgentsSpan, reset_current: bool = False) -> None:
 
 def _module_name(module: object) -> str | None:
     """Every call ends in DSPy's own `Predict`, so its modules count only where no other is around them."""
-    kind, outer = type(module), origins.current.get()
-    is_inner = outer is not None and outer.name.startswith(_MODULE)
-    return None if is_inner and kind.__module__.startswith("dspy.") else _MODULE + kind.__name__
+    kind = type(module)
+    if kind.__module__.startswith("dspy.") and (origins.innermost() or "").startswith(_MODULE):
+        return None
+    return _MODULE + kind.__name__
+
+
+@contextmanager
+def _inside(module: object) -> Iterator[None]:
+    owner = object()
+    try:
+        if (name := _module_name(module)) is not None:
+            origins.enter(name, owner)
+    except Exception:
+        faults.report("origin")
+    try:
+        yield
+    finally:
+        origins.leave(owner)
 
 
 def _call_module(wrapped: Original, module: object, args: Args, kwargs: Kwargs) -> object:
-    with _inside(_module_name(module)):
+    with _inside(module):
         return wrapped(*args, **kwargs)
 
 
 async def _await_module(wrapped: Original, module: object, args: Args, kwargs: Kwargs) -> object:
-    with _inside(_module_name(module)):
+    with _inside(module):
         return await wrapped(*args, **kwargs)
 
 

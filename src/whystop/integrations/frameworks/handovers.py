@@ -4,6 +4,7 @@ So the line that handed it over is noted. A pool's job also gets the origin and 
 """
 
 import sys
+import threading
 from collections.abc import Callable
 from functools import partial
 
@@ -36,7 +37,7 @@ def _hand_to_thread(wrapped: Original, pool: object, args: Args, kwargs: Kwargs)
         interpreters = sys.modules.get("concurrent.futures.interpreter")
         pickles = interpreters is not None and isinstance(pool, interpreters.InterpreterPoolExecutor)
         if args and _may_generate() and not pickles:
-            lent = callsite.find(), origins.for_another_thread(), captures.current.get()
+            lent = callsite.find(), origins.innermost(), captures.current.get()
             if any(lent):
                 args = (_Job(args[0], *lent), *args[1:])
     except Exception:
@@ -45,28 +46,30 @@ def _hand_to_thread(wrapped: Original, pool: object, args: Args, kwargs: Kwargs)
 
 
 class _Job:
-    __slots__ = ("__wrapped__", "_captures", "_feature", "_site")
+    __slots__ = ("__wrapped__", "_captures", "_origin", "_site")
 
     def __init__(
         self,
         function: Callable[..., object],
         site: callsite.CallSite | None,
-        feature: origins.Feature | None,
+        origin: str | None,
         lists: tuple[list[Ending], ...],
     ) -> None:
-        self.__wrapped__, self._site, self._feature, self._captures = function, site, feature, lists
+        self.__wrapped__, self._site, self._origin, self._captures = function, site, origin, lists
 
     def __getattr__(self, name: str) -> object:
         """Tracers name a job after its function."""
         return getattr(self.__wrapped__, name)
 
     def __call__(self, /, *args: object, **kwargs: object) -> object:
-        feature, lists = origins.current.set(self._feature), captures.current.set(self._captures)
+        thread, lists = threading.get_ident(), captures.current.set(self._captures)
+        if self._origin is not None:
+            origins.of_threads[thread] = self._origin
         try:
             return callsite.run_from(self._site, partial(self.__wrapped__, *args, **kwargs))
         finally:
             captures.current.reset(lists)
-            origins.current.reset(feature)
+            origins.of_threads.pop(thread, None)
 
 
 _IN_TASKS = "the call site inside a framework's tasks"
