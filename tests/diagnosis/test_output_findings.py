@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+import whystop
 from tests.support.explained import calling, cut, verdict
-from tests.support.texts import LOOPS, ORDINARY
+from tests.support.texts import LOOPS, ORDINARY, prose
 from whystop.model.vocabulary import SUSPECT_FINDINGS
 
 JSON = {"response_format": {"type": "json_object"}}
@@ -64,6 +65,9 @@ def test_same_call_over_and_over():
         ("**Here are the steps:**\n", "1.", "right after a lead-in"),
         ("Voici le re\u0301sume\u0301 :", "\n", "right after a lead-in"),
         ("步骤如下：", "\n", "right after a lead-in"),
+        ("Here is a dialogue:", "\nUser:", "right after a lead-in"),
+        ("Action: clock\nAction Input:", "\n", "right after a lead-in"),
+        ("<think>Easy.</think>", "\n\n", "before anything was said"),
     ],
 )
 def test_stop_premature(text, stop, place):
@@ -101,6 +105,13 @@ def test_stop_in_reasoning_or_in_arguments():
         ("```python\nx = 1", "\n```"),
         ("    return x\n```", "END"),
         ("Let me look that up:", "<tool_call>"),
+        ("Action: clock\nAction Input: ", ["\nObservation:", "\n\tObservation:"]),
+        ("Let me run it:", "Observation"),
+        ("行动：时钟\n行动输入：", "\n结果："),
+        ("Aktion: Uhr\nEingabe:", "\nBeobachtung:"),
+        ("<think>Two and two", "\n</think>"),
+        ("<think>Two and two</think>", "</think>"),
+        ("[THINK]Two and two", "[/THINK]"),
         ("Well done :tada:", "END"),
         ("In the end, the user: happy. Ending now.", ["END", "User:"]),
         ("End of story.\nend users agree.", "END"),
@@ -174,6 +185,15 @@ def test_near_miss_that_does_not_run_on_is_harmless():
         "<|channel|>final<|message|>Paris.",
         "北京。<｜end▁of▁sentence｜>",
         "北京<|im_end|>",
+        "Paris.<turn|>",
+        "<|tool_call>call:clock{}<tool_call|>",
+        '<｜DSML｜invoke name="clock">',
+        "<｜hy_Assistant｜>Paris.",
+        "It is <unused3><unused49>",
+        "<|reserved_special_token_7|>",
+        *("Paris.<|extra_0|>", "Paris.<|dummy_12|>", "<SPECIAL_12>", "[control_8]", "[PAD151933]"),
+        "Here it is:\n\n    return x<|endoftext|>",
+        "## Paris<|im_end|>",
     ],
 )
 def test_control_token_leak(text):
@@ -193,6 +213,10 @@ def test_control_token_leak(text):
         "模型用<|im_end|>表示结束，也就是「<|im_end|>」。",
         "It was <s>10</s> 8 dollars.",
         "<think>Easy.</think>Paris.",
+        "### <|eot_id|>\nIt ends a turn.",
+        "Like so:\n\n" + "\t<|im_start|>user\n\tHi<|im_end|>\n" * 3 + f"\t{prose(400)}.<|im_end|>\n\nSee?",
+        "Gemma keeps <unused0> for you.",
+        "(entity<|>Paris)<|COMPLETE|>",
     ],
 )
 def test_control_token_that_is_only_spoken_of(text):
@@ -206,6 +230,30 @@ def test_empty_output_needs_no_other_explanation():
     assert faults(verdict(None, message={"refusal": "No."})) == []
     assert faults(verdict(None, message={"audio": {"id": "a"}})) == []
     assert faults(verdict(None, "content_filter")) == faults(cut("")) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>Hm.</think>",
+        "<think>Hm, and",
+        "Hm.\n</think>\n\n",
+        "[THINK]Hm.[/THINK]",
+        pytest.param(f"<thinking>{prose(20_000)}</thinking>\n", id="long"),
+    ],
+)
+def test_reasoning_between_tags_is_no_answer(text):
+    assert (faults(verdict(text)), faults(cut(text))) == (["empty_output"], ["reasoning_exhausted"])
+    assert faults(verdict(f"{text}</think>Paris." if text.endswith("and") else f"{text}Paris.")) == []
+
+
+@pytest.mark.parametrize("gap", [{"suffix": ""}, {"prompt": "<|fim_prefix|>a<|fim_suffix|>b<|fim_middle|>"}])
+@pytest.mark.parametrize("text", ["if ready:", "", '{"a": [', "x = 3"])
+def test_an_infill_may_end_anywhere(gap, text):
+    asked = {"model": "local", "prompt": "def f():", "stop": ["\n", ","]}
+    reply = {"choices": [{"text": text, "finish_reason": "stop"}]}
+    assert faults(whystop.explain(asked, reply)[0]) == ["stop_premature"]
+    assert faults(whystop.explain(asked | gap, reply)[0]) == []
 
 
 def test_reasoning_exhausted():

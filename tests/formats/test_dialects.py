@@ -2,9 +2,10 @@
 
 import pytest
 
+import whystop
 from tests.support.apis import Api
 from tests.support.replies import events, message, response
-from tests.support.scripted import chunk, completion, usage
+from tests.support.scripted import chunk, completion, sse, usage
 from tests.support.verdicts import ending, endings, read
 
 CALL = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "f", "arguments": '{"a": 1}'}}
@@ -44,6 +45,8 @@ CHAT = {
     "vLLM: a second end token": (says("stop", stop_reason=154827), "end_of_turn"),
     "vLLM: a cut tool call": (says("tool_calls", 50, "Sure.", said=CUT_CALL), "max_tokens"),
     "SGLang: a stop string": (says("stop", matched_stop="END"), "stop_sequence"),
+    "SGLang: numbers that went bad": (says("stop", matched_stop="NaN happened"), "error"),
+    "some: end": (says("end"), "end_or_stop"),
     "SGLang: the end token": (says("stop", matched_stop=2), "end_of_turn"),
     "llama.cpp: a full context": (says("length", 12), "server_limit"),
     "llama.cpp: only timings": (
@@ -328,3 +331,74 @@ def test_messages_count_cached_input_and_the_last_of_several_turns():
 )
 def test_free_text_is_no_finish_reason(said, kept):
     assert ending("chat", says(said)).finish_reason == kept
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"model": "claude-haiku-4-5"}, "end_of_turn"),
+        ({"model": "us.anthropic.claude-haiku-4-5-v1:0"}, "end_of_turn"),
+        ({"id": "chatcmpl-" + "aB" * 16}, "end_of_turn"),  # llama.cpp
+        ({"id": "chatcmpl-" + "a1" * 16}, "end_or_stop"),
+        ({"id": "chatcmpl-1", "model": "claude-haiku-4-5"}, "end_or_stop"),
+        ({"model": "qwen3"}, "end_or_stop"),
+    ],
+)
+def test_whose_end_turn_rules_out_a_stop(members, cause):
+    stream = events(Api.MESSAGES)
+    stream[0]["message"] |= members
+    for reply in (message(**members), stream):
+        assert ending("messages", reply, stop_sequences=["END"]).cause == cause
+
+
+def test_a_stop_that_is_a_pattern():
+    def verdict(**choice):
+        result = ending("chat", says("stop", **choice), stop_regex=[r"\d+"])
+        return result.cause, result.stop_sequence
+
+    assert verdict(matched_stop=r"\d+") == ("stop_sequence", r"\d+")
+    assert verdict(matched_stop="1234") == ("stop_sequence", None)
+    assert verdict(matched_stop=2) == ("end_of_turn", None)
+    assert verdict() == ("end_or_stop", None)
+
+
+def test_ollama_breaks_a_loop_and_gives_no_reason():
+    looping = [chunk(" again", system_fingerprint="fp_ollama")] * 31
+    assert (ending("chat", looping).cause, ending("chat", looping).evidence) == ("repetition", "inferred")
+    assert ending("chat", looping[:9]).cause == ending("chat", [chunk(" again")] * 31).cause == "stream_cut"
+
+
+@pytest.mark.parametrize(
+    ("stream", "done", "cause"),
+    [
+        ([chunk("It")], True, "unknown"),
+        ([chunk("It")], False, "stream_cut"),
+        ([chunk("It", "stop"), chunk(" was")], False, "stream_cut"),
+        ([chunk("It", "stop"), delta(tool_calls=[CALL])], False, "stream_cut"),
+        ([chunk("It", "stop"), chunk(" was")], True, "end_of_turn"),
+        ([chunk("It", "stop"), chunk(" was"), chunk("", "stop")], False, "end_of_turn"),
+        ([chunk("It", "stop"), chunk("")], False, "end_of_turn"),
+    ],
+)
+def test_a_reason_holds_only_for_what_came_before_it(stream, done, cause):
+    saved = b"".join(sse(*stream, done=done).steps)
+    assert whystop.explain({"model": "m", "messages": []}, saved)[0].cause == cause
+
+
+@pytest.mark.parametrize(("answer", "findings"), [("[1]", ()), ("[1", ("broken_json",))])
+def test_only_the_answer_has_to_be_json(answer, findings):
+    texts = {"commentary": "I will look.", "final_answer": answer}
+    output = [{**response(text)["output"][0], "phase": phase} for phase, text in texts.items()]
+    deltas = [{"type": "response.output_text.delta", "delta": text} for text in texts.values()]
+    done = [{"type": "response.output_item.done", "item": item} for item in output]
+    closing = {"type": "response.completed", "response": response(output=output)}
+    for reply in (
+        closing["response"],
+        [deltas[0], done[0], deltas[1], done[1], closing],
+        [*deltas, closing],
+        [*done, closing],
+    ):
+        assert ending("responses", reply, text={"format": {"type": "json_object"}}).findings == findings
+    blocks = [{"type": "text", "text": "I will look."}, {"type": "server_tool_use"}]
+    searched = message(content=[*blocks, {"type": "text", "text": answer}])
+    assert ending("messages", searched, output_format={"type": "json_schema"}).findings == findings

@@ -7,6 +7,7 @@ import pytest
 from tests.support.apis import Api
 from tests.support.models import FRANCE
 from tests.support.real_server import MODEL, real_server_url
+from tests.support.repetitive import HEALTHY
 from tests.support.replies import events
 from tests.support.scripted import HANG, chunk, sse
 from tests.support.texts import ORDINARY, prose
@@ -130,6 +131,17 @@ def test_ordinary_text_passes_whole(server):
     text = "\n\n".join(ORDINARY.values())
     pieces = [text[at : at + 16] for at in range(0, len(text), 16)]
     assert read(server, sse(*events(Api.CHAT, pieces))) == (text, None)
+
+
+def test_rows_that_are_alike_pass_whole(server):
+    text = HEALTHY["CSV: users, 100"]
+    assert read(server, sse(*events(Api.CHAT, text.splitlines(keepends=True)))) == (text, None)
+
+
+def test_one_empty_call_without_end(server):
+    calls = [{"index": n, "id": f"c{n}", "function": {"name": "now", "arguments": "{}"}} for n in range(99)]
+    chunks = [chunk(choices=[{"index": 0, "delta": {"tool_calls": [call]}}]) for call in calls]
+    assert read(server, sse(*chunks, HANG)) == ("", "repetition_loop")
 
 
 def test_stays_open_while_another_choice_does_well(server):

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.repetitive import HEALTHY, KINDS
 from tests.support.texts import LOOPS, ORDINARY, prose
 from whystop.scan import scan_tokens
 from whystop.scan.loops import find_loop
@@ -31,6 +32,19 @@ def test_block_of_any_length_is_found_wherever_it_is_cut(period, part, seed):
     loop = find_loop(prose(300, 100) + block * (9000 // period + 1) + block[: int(part * period)])
     assert loop.certain
     assert loop.repeats == loop.span // period
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_guard_would_end_a_healthy_output(kind):
+    for name, text in HEALTHY.items():
+        if name.startswith(kind):
+            loops = (find_loop(text[:end]) for end in range(len(text), 0, -397))
+            assert not any(loop and loop.runaway for loop in loops), name
+
+
+@pytest.mark.parametrize("row", ["7,ann,active\n", '{"a": 1}, ', "Thank you\n", "0, ", "👩‍💻"])
+def test_one_row_without_end_is_ended(row):
+    assert find_loop(row * 2100)[3:5] == (True, True)
 
 
 def test_levels_grow_with_the_repeats():

@@ -16,7 +16,7 @@ def cut(text, **options):
     return verdict(text, "length", 500, max_tokens=500, **options)
 
 
-def calling(*arguments):
+def calling(*arguments, name="look_up"):
     """A message with a tool call for each of these arguments."""
-    functions = [{"name": "look_up", "arguments": each} for each in arguments]
+    functions = [{"name": name, "arguments": each} for each in arguments]
     return {"tool_calls": [{"id": "call", "type": "function", "function": each} for each in functions]}

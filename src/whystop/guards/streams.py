@@ -6,6 +6,7 @@ from typing import Any
 
 from whystop import formats
 from whystop.formats import Format, Reader, Server
+from whystop.formats.choice import Choice
 from whystop.model import Interruption, Request
 from whystop.model.fields import fields
 from whystop.model.vocabulary import Cause, Finding
@@ -66,12 +67,21 @@ class _GuardScanner(ChoiceScanner):
     def arguments(self, call: int, piece: str) -> None:
         self._write(piece)
 
+    def restate_arguments(self, call: int, whole: str) -> None:
+        """The pieces have been searched already."""
+
     def _write(self, piece: str) -> None:
         self._tail.feed(piece)
         if self.finding is not Finding.STOP_MISSED and self._tail.chars >= self._searched + _EVERY:
             self._searched = self._tail.chars
             loop = find_loop(self._tail.read())
             self.finding = Finding.REPETITION_LOOP if loop is not None and loop.runaway else None
+
+
+def _finding_of(choice: Choice) -> Finding | None:
+    if choice.calls is not None and (loop := choice.calls.loop()) and loop.runaway:
+        return Finding.REPETITION_LOOP
+    return choice.scanner.finding if isinstance(choice.scanner, _GuardScanner) else None
 
 
 class GuardedStream:
@@ -150,8 +160,7 @@ class GuardedStream:
             reader = self._reader = sent_in.reader(self._request(sent_in), scanner=_GuardScanner, block=0)
         reader.feed(chunk)
         # One connection carries every choice, so it stays open while any of them is doing well.
-        writing = [choice.scanner for choice in reader.choices.values() if choice.reason is None]
-        findings = [scanner.finding for scanner in writing if isinstance(scanner, _GuardScanner)]
+        findings = [_finding_of(choice) for choice in reader.choices.values() if choice.reason is None]
         if findings and all(findings) and len(reader.choices) >= reader.request.choices:
             return findings[0]
         return None

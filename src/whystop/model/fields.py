@@ -23,7 +23,7 @@ def fields(value: object) -> Members:
         return value
     members = getattr(value, "__dict__", _NOTHING)
     undeclared = getattr(value, "__pydantic_extra__", None) if members else None
-    return {**members, **undeclared} if undeclared else members
+    return {**members, **undeclared} if undeclared and type(undeclared) is dict else members
 
 
 def declared(value: object) -> Members:

@@ -10,6 +10,7 @@ from whystop.model import Request
 from whystop.model.fields import Members, count, fields, items
 from whystop.model.request import of_transformers
 from whystop.model.vocabulary import Finding
+from whystop.offline.arguments import as_sent
 from whystop.offline.documents import InputError, as_json, as_text
 
 _STOP_NAMES = ("stop", "stop_sequences", "stop_strings")
@@ -33,12 +34,12 @@ class Saved(NamedTuple):
 
 
 def read_body(document: object) -> dict[str, Any]:
-    """`document` is JSON, decoded or not. The arguments of a client's `create` will do too."""
+    """`document` is JSON, decoded or not. The arguments of a client's `create` or `parse` will do too."""
     if isinstance(document, (str, bytes, bytearray)):
         document = as_json("request", as_text("request", document))
     if not isinstance(document, Mapping):
         raise InputError("request", f"a request is a JSON object, not {_kind(document)}")
-    body = {**document, **fields(document.get("extra_body"))}
+    body = as_sent(document)
     if formats.of_reply(body) is not None:
         raise InputError("request", "this is a reply, not a request")
     if _OF_ANY_REQUEST.isdisjoint(body):
@@ -103,8 +104,7 @@ def _refuse_wrong_types(body: Members) -> None:
 
 
 def _is_given(value: object) -> bool:
-    """Not null, an empty list, or a client library's mark for an argument that was left out."""
-    return isinstance(value, (str, int, float, dict, list, tuple)) and value not in ([], ())
+    return value is not None and value != []
 
 
 def _kind(value: object) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from whystop.model.output import Loop
+from whystop.scan import units
 from whystop.scan.counters import NUMBER, counted_repeats
-from whystop.scan.patterns import Lazy
 
 WINDOW = 8200
 """Characters looked at: two rounds of the longest block, 4,000 characters, and some slack."""
@@ -40,27 +40,21 @@ _PROSE = _Bar(
     runaway=((12, 200), (5, 300), (4, 800)),
     certain=((20, 400), (8, 1000), (4, 3000), (2, 8000)),
 )
-_FILLER = _Bar(likely=((12, 256), (3, 1500), (2, 4000)), runaway=(), certain=((20, 2000), (2, 8000)))
-_STRUCTURE = _FILLER._replace(likely=((12, 400), (3, 1500), (2, 4000)))
-_COUNTED_PROSE = _Bar(
-    likely=((8, 160), (5, 400)), runaway=((12, 400), (6, 600)), certain=((50, 2000), (8, 6000))
+# A song may end on its chorus, or on one line, many times over.
+_LINES = _PROSE._replace(runaway=((17, 700), (10, 900), (4, 2000)))
+_FILLER = _Bar(
+    likely=((12, 256), (3, 1500), (2, 4000)), runaway=((20, 6000), (2, 8000)), certain=((20, 2000), (2, 8000))
 )
-# Made-up records and numbered rows are often just what was asked for, however many there are.
-_COUNTED_STRUCTURE = _Bar(likely=((40, 1500), (8, 6000)), runaway=(), certain=())
+_DATA = _FILLER._replace(likely=((12, 400), (3, 1500), (2, 4000)))
+_STRUCTURE = _DATA._replace(runaway=((40, 3000), (2, 8000)))
+_SAME_STEP = _Bar(likely=((8, 160), (5, 400)), runaway=((12, 400), (6, 600)), certain=((50, 2000), (8, 6000)))
+# Made-up records, logs and numbered rows are often just what was asked for, however many there are.
+_COUNTED_PROSE = _SAME_STEP._replace(runaway=(), certain=())
+_COUNTED_ROWS = _Bar(likely=((300, 1500),), runaway=(), certain=())
 _TOKENS = _Bar(
     likely=((8, 32), (3, 40), (2, 300)),
-    runaway=((12, 64), (5, 72), (4, 160)),
+    runaway=((64, 64), (12, 128), (8, 160), (4, 320)),
     certain=((20, 128), (8, 256), (4, 768), (2, 2000)),
-)
-
-# Rules, rows of numbers or emoji, and the runs of one letter in hex and base64.
-_IS_FILLER = Lazy(
-    r"[-\s\d=_*#~.,:+|/\\^·•←-⯿\u200d\u20e3\ufe0f\U0001f000-\U0001faff\U000e0020-\U000e007f]*|[A-Za-z]"
-)
-# What makes one emoji of several: a joiner and its part, a skin tone, a flag's second letter or its tags.
-_EMOJI_PARTS = Lazy(r"\u200d.|[\ufe0f\u20e3\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
-_HAS_STRUCTURE = Lazy(
-    r"""[{}\[\]|=<>_\t\\]|["'][:,] ?["'\d\n]|":|[;),]\r?\n|\n  |\w[,;]\w.*[,;]\w|\w[,;]\w+\r?\n|\w@\w|\d:\d\d|://"""
 )
 
 # Keeps ids clear of the surrogates, which are no characters.
@@ -104,19 +98,20 @@ def _whitespace(run: str) -> Loop | None:
 def _exact(text: str) -> Loop | None:
     for period, span in _periods(text):
         unit = text[-period:]
-        bar = _FILLER if _IS_FILLER.re.fullmatch(unit) else _STRUCTURE if _is_structure(unit) else _PROSE
         kind: _Kind = "phrase" if period <= 200 else "block"
         if period == 1 or (unit.isascii() and period <= 12 and unit.count(" ") == 1):
             kind = "token"
-        if loop := _judge(
-            bar,
-            kind,
-            span // period,
-            span,
-            span * _bytes(_EMOJI_PARTS.re.sub("", unit + unit)) // (2 * period),
-        ):
+        if loop := _judge(_bar_of(unit), kind, span // period, span, span * units.size(unit) // period):
             return loop
     return None
+
+
+def _bar_of(unit: str) -> _Bar:
+    if units.is_filler(unit):
+        return _FILLER
+    if units.is_structure(unit):
+        return _STRUCTURE if any(map(str.isalpha, unit)) else _DATA
+    return _LINES if "\n" in unit else _PROSE
 
 
 def _counted(text: str) -> Loop | None:
@@ -129,9 +124,14 @@ def _counted(text: str) -> Loop | None:
         if span < 5 * period or "\0" not in unit:
             continue
         repeats = counted_repeats(text, unit.count("\0"), span // period)
-        prose = any(map(str.isalpha, unit)) and not _is_structure(unit.replace("\0", "0"))
-        bar = _COUNTED_PROSE if prose else _COUNTED_STRUCTURE
-        if loop := _judge(bar, "counter", repeats, repeats * period, repeats * _bytes(unit)):
+        unit = unit.replace("\0", "0")
+        if units.is_structure(unit):
+            bar = _COUNTED_ROWS
+        elif units.repeats_a_step(text[-5 * period :]):
+            bar = _SAME_STEP
+        else:
+            bar = _COUNTED_PROSE if units.is_sentence(unit) else _COUNTED_ROWS
+        if loop := _judge(bar, "counter", repeats, repeats * period, repeats * units.size(unit)):
             return loop
     return None
 
@@ -165,17 +165,8 @@ def _matching(text: str, shift: int, low: int) -> int:
     return low
 
 
-def _is_structure(unit: str) -> bool:
-    # The unit may start anywhere in its round, so a mark may lie across its two ends.
-    return _HAS_STRUCTURE.re.search(unit + unit[:80]) is not None
-
-
-def _bytes(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
 def _judge(bar: _Bar, kind: _Kind, repeats: int, span: int, size: int) -> Loop | None:
     likely, runaway, certain = (
         any(repeats >= fewest and size >= least for fewest, least in pairs) for pairs in bar
     )
-    return Loop(kind, repeats, span, runaway or certain, certain) if likely else None
+    return Loop(kind, repeats, span, runaway, certain) if likely else None

@@ -1,0 +1,36 @@
+"""Turns the arguments of a client's `create` or `parse` into the body that the client would send."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from whystop.model.fields import Members
+
+_LEFT_OUT = ("NotGiven", "Omit")
+_SCHEMA = {"type": "json_schema", "strict": True}
+# The arguments of `parse` that take a class, and the member that each becomes.
+_FORMATS: dict[str, Members] = {
+    "response_format": {"response_format": _SCHEMA},
+    "text_format": {"text": {"format": _SCHEMA}},
+    "output_format": {"output_format": _SCHEMA},
+}
+
+
+def as_sent(arguments: Members) -> dict[str, object]:
+    """A body that is JSON already comes through as it is."""
+    extra = arguments.get("extra_body")
+    given = {**arguments, **extra} if isinstance(extra, Mapping) else arguments
+    body = {name: _plain(value) for name, value in given.items() if type(value).__name__ not in _LEFT_OUT}
+    for name, members in _FORMATS.items():
+        if not isinstance(body.get(name), (dict, list, str, int, float, type(None))):
+            del body[name]
+            body |= members
+    return body
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Iterator):
+        return [{}]  # the caller has yet to send it, so it is not read; that it is there still counts
+    if isinstance(value, Collection) and not isinstance(value, (str, bytes, type)):
+        return list(value)
+    return value
