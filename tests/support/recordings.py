@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.apis import Api
-from whystop.formats.sse import SseDecoder
 from whystop.integrations.clients.bodies import BodyReader
 
 FOLDER = Path(__file__).parents[2].parent / "shared" / "recordings"
@@ -29,7 +28,7 @@ class Recording(NamedTuple):
     def values(self):
         """The decoded reply, or its events."""
         values = []
-        reader = BodyReader(values.append, SseDecoder() if self.streamed else None)
+        reader = BodyReader(values.append, self.streamed)
         reader.take(self.body.encode())
         reader.end()
         return values

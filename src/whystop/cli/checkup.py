@@ -11,7 +11,8 @@ from logging.handlers import BufferingHandler
 from typing import NamedTuple
 
 from whystop import integrations
-from whystop.integrations.integration import Status
+from whystop.integrations import unobserved
+from whystop.integrations.integration import Integration, Status
 from whystop.integrations.patcher import Patcher
 from whystop.runtime import activation, encodings, faults, settings
 from whystop.sinks import peers, pipeline
@@ -53,13 +54,11 @@ def _switch(chosen: settings.Settings) -> Line:
 
 def _libraries(chosen: settings.Settings) -> Iterator[Line]:
     patcher = Patcher()
-    for integration in integrations.known():
-        if find_spec(integration.module.partition(".")[0]) is None:
-            continue
-        if not integration.is_wanted(chosen):
-            yield Line(
-                integration.name, f"left alone: {settings.variable(str(integration.setting))} is off", None
-            )
+    generates = False
+    for integration in filter(_is_installed, integrations.known()):
+        generates |= integration.generates
+        if remark := _remark(integration, chosen):
+            yield Line(integration.name, remark, None)
             continue
         try:
             if integration.applies(import_module(integration.module)):
@@ -71,11 +70,29 @@ def _libraries(chosen: settings.Settings) -> Iterator[Line]:
             yield Line(integration.name, f"installed, but importing it fails: {error}", True)
         finally:
             faults.logger.disabled = False
-    if not any(
-        patch in patcher.applied for each in integrations.known() if each.generates for patch in each.patches
-    ):
-        yield Line("clients", "no library that generates is installed here", None)
+    if not generates:
+        yield Line("clients", "no vendor's client and no engine that whystop knows is installed here", None)
     patcher.remove()
+
+
+def _is_installed(integration: Integration) -> bool:
+    top, _, inner = integration.module.partition(".")
+    if find_spec(top) is None:
+        return False
+    # Several distributions share `google`, and looking inside a package would import it.
+    return bool(integration.patches or not inner or any(metadata.distributions(name=integration.name)))
+
+
+def _remark(integration: Integration, chosen: settings.Settings) -> str | None:
+    """For a library that there is no need to import: some take many seconds, or call home."""
+    if not integration.is_wanted(chosen):
+        return f"left alone: {settings.variable(str(integration.setting))} is off"
+    if integration is unobserved.WEBSOCKETS:
+        return "what is generated over a websocket (Realtime, Live) is not observed"
+    if integration.patches:
+        return None
+    consequences = {library.name: library.consequence for library in unobserved.LIBRARIES}
+    return consequences.get(integration.name, "observed through its HTTP library")
 
 
 def _library(name: str, status: Status) -> Line:

@@ -25,13 +25,23 @@ def known() -> dict[str, Format]:
 def register(added: Format) -> None:
     """For a format that lives outside this package."""
     known()[added.name] = added
-    at_path.cache_clear()
+    _any_path.cache_clear()
+    _at_known_path.cache_clear()
+
+
+def at_path(path: str) -> Format | None:
+    """The format that is posted to this path, which has no query. Every POST of a process is asked about."""
+    return _at_known_path(path) if _any_path().search(path) else None
+
+
+@cache
+def _any_path() -> re.Pattern[str]:
+    return re.compile(rf"(?:{'|'.join(each.path for each in known().values())})\Z")
 
 
 @lru_cache(maxsize=256)
-def at_path(path: str) -> Format | None:
-    """The format that is posted to this path, which has no query."""
-    return next((each for each in known().values() if re.search(rf"(?:{each.path})\Z", path)), None)
+def _at_known_path(path: str) -> Format:
+    return next(each for each in known().values() if re.search(rf"(?:{each.path})\Z", path))
 
 
 def of_request(body: Members, among: Iterable[Format] | None = None) -> Format | None:

@@ -15,8 +15,10 @@ _WORDS = {
         "end",  # some compatible servers
         "eos",  # Together
         "eos_token",  # TGI
+        "finish",  # Titan
+        "endoftext",  # Jurassic
     ),
-    Cause.STOP_SEQUENCE: ("stop_sequence",),  # Anthropic, TGI
+    Cause.STOP_SEQUENCE: ("stop_sequence", "stop_criteria_met"),  # Anthropic, TGI; Titan
     Cause.TOOL_CALL: (
         "tool_calls",  # OpenAI
         "function_call",  # OpenAI
@@ -31,11 +33,13 @@ _WORDS = {
     Cause.CONTEXT_WINDOW: (
         "model_context_window_exceeded",  # Anthropic
         "model_length",  # Mistral
+        "error_limit",  # Cohere
     ),
     Cause.SERVER_LIMIT: ("max_messages",),  # Responses
     Cause.TIME_LIMIT: (
         "reasoning_deadline_exceeded",  # Responses
         "server_timeout",  # Anthropic
+        "timeout",  # Cohere
     ),
     Cause.REPETITION: ("repetition",),  # vLLM
     Cause.CONTENT_FILTER: (
@@ -44,6 +48,8 @@ _WORDS = {
         "guardrail_intervened",  # Bedrock
         "sensitive",  # Z.ai
         *("safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety"),  # Gemini
+        *("language", "model_armor", "escalation", "image_prohibited_content", "image_recitation"),  # Gemini
+        "error_toxic",  # Cohere
     ),
     Cause.REFUSAL: ("refusal",),  # Anthropic
     Cause.CANCELLED: (
@@ -57,11 +63,15 @@ _WORDS = {
         "schema_enforcement_failed",  # Anthropic
         "network_error",  # Z.ai
         *("function_call_filter", "malformed_function_call", "unexpected_tool_call"),  # Gemini
+        *("too_many_tool_calls", "missing_thought_signature", "malformed_response", "no_image"),  # Gemini
+        "pup_limited_disabled",  # Gemini
+        *("malformed_model_output", "malformed_tool_use"),  # Bedrock
     ),
     Cause.PAUSED: (
         "pause_turn",  # Anthropic
         "compaction",  # Anthropic
         "steered",  # Responses
+        "continuation",  # Gemini
     ),
     Cause.QUEUED: ("queued", "in_progress"),  # Responses
 }
@@ -184,6 +194,7 @@ PROVIDERS = {
     "openai.azure.com": "azure.ai.openai",
     "api.anthropic.com": "anthropic",
     "api.cohere.ai": "cohere",
+    "api.cohere.com": "cohere",
     "api.deepseek.com": "deepseek",
     "api.groq.com": "groq",
     "api.mistral.ai": "mistral_ai",

@@ -1,26 +1,13 @@
 """What a wire format declares. A module of this package that has `FORMATS` is found by itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from whystop.formats.reader import Reader
 from whystop.formats.requests import Server
-from whystop.formats.sse import Event, SseDecoder
 from whystop.model import Request
 from whystop.model.fields import Members
-
-
-class Framing(Protocol):
-    """Cuts a stream's bytes, in whatever pieces they come, into events. It holds one event at most."""
-
-    oversized: int
-    """How many events it has dropped for their size."""
-
-    def feed(self, piece: bytes) -> Iterable[Event]: ...
-
-    def finish(self) -> Event | None:
-        """The event that the stream ended inside, if any."""
 
 
 class Fit(IntEnum):
@@ -44,11 +31,10 @@ class Format(NamedTuple):
     read_request: Callable[[Members, Server, str], Request]
     """From the body, the server and the path, which is empty where it is not known."""
     reader: type[Reader]
-    framing: Callable[[], Framing] = SseDecoder
     provider: str = "openai"
     """Whose format it is. The name stands where neither the host nor the client names another."""
     usage_is_opt_in: bool = False
     """Its streams bring no counts unless `stream_options` asks, so whystop will have to estimate them."""
     stop_name: str = "stop"
     limit_names: tuple[str, ...] = ("max_tokens",)
-    """Where `whystop check` puts its `--stop` and its `--max-tokens`."""
+    """Where `whystop check` puts its `--stop` and its `--max-tokens`. A dot leads into an object."""

@@ -125,7 +125,7 @@ class _Chunks:
         found = getattr(inner, name)
         # With no response to watch, closing the iterator is the only way to close the stream.
         if name in ("close", "aclose") and watch.response is None:
-            return partial(_close, watch, found)
+            return partial(close_through, watch, found)
         return found
 
 
@@ -210,13 +210,14 @@ class _WatchedBody(wrapt.ObjectProxy):  # type: ignore[misc]
         return self.__wrapped__.__aiter__()
 
     def close(self) -> object:
-        return _close(self._self_watch, self.__wrapped__.close)
+        return close_through(self._self_watch, self.__wrapped__.close)
 
     def aclose(self) -> object:
-        return _close(self._self_watch, self.__wrapped__.aclose)
+        return close_through(self._self_watch, self.__wrapped__.aclose)
 
 
-def _close(watch: StreamWatch, close: Callable[[], object]) -> object:
+def close_through(watch: StreamWatch, close: Callable[[], object]) -> object:
+    """Tell the watch that the stream is being closed, and close it."""
     try:
         watch.closed()
     except Exception:

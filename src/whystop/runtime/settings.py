@@ -17,11 +17,15 @@ class Settings(NamedTuple):
     origin_hooks: bool = True
     application: tuple[str, ...] = ()
     """Installed packages that are the application's own."""
+    http: bool = True
+    """Whether to observe the HTTP libraries, and so every client but openai's and anthropic's."""
     idle_seconds: float = 60.0
     max_label_values: int = 100
     max_series: int = 2000
     run_file: str | None = None
     """Where `whystop run` gathers the spans of the processes that it starts."""
+    run_notes: str | None = None
+    """Where it gathers what they report as not observed."""
 
 
 _SWITCH = {
@@ -60,10 +64,12 @@ _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "cancellation_hooks": _ON_OFF,
     "origin_hooks": _ON_OFF,
     "application": (_packages, "names of top-level packages, joined by commas"),
+    "http": _ON_OFF,
     "idle_seconds": (lambda text: _positive(float(text)), "a number of seconds above 0"),
     "max_label_values": _COUNT,
     "max_series": _COUNT,
     "run_file": (str, "a path"),
+    "run_notes": (str, "a path"),
 }
 
 

@@ -2,11 +2,20 @@
 
 import sys
 from functools import lru_cache
+from itertools import chain
 
 from whystop.formats import known
 from whystop.model import Request
 
-_LIBRARIES = ("openai", "anthropic", "transformers")
+# By provider: words in the names of the instrumentations of its own client.
+_CLIENTS = {
+    "aws.bedrock": ("bedrock", "botocore"),
+    "gcp.gemini": ("google_genai", "google_generativeai"),
+    "gcp.vertex_ai": ("google_genai", "vertexai"),
+    "groq": ("groq",),
+    "mistral_ai": ("mistralai",),
+}
+_LIBRARIES = ("openai", "anthropic", "transformers", "cohere", "ollama", *chain(*_CLIENTS.values()))
 # Their instrumentations count the calls that they make through the clients.
 _FRAMEWORKS = ("langchain", "litellm", "llamaindex", "llama_index")
 _SUITES = frozenset({"ddtrace", "logfire", "openlit", "traceloop-sdk"})
@@ -18,15 +27,15 @@ def active(request: Request) -> bool:
     base = getattr(module, "BaseInstrumentor", None)
     if base is None:
         return False
-    kinds = _instrumentors(request.api, tuple(base.__subclasses__()))
+    kinds = _instrumentors(request.api, request.provider, tuple(base.__subclasses__()))
     return any(
         getattr(getattr(kind, "_instance", None), "is_instrumented_by_opentelemetry", False) for kind in kinds
     )
 
 
 @lru_cache(maxsize=32)
-def _instrumentors(api: str, kinds: tuple[type, ...]) -> list[type]:
-    names = (known()[api].provider if api in known() else api, *_FRAMEWORKS)
+def _instrumentors(api: str, provider: str, kinds: tuple[type, ...]) -> list[type]:
+    names = (known()[api].provider if api in known() else api, *_CLIENTS.get(provider, ()), *_FRAMEWORKS)
     return [kind for kind in kinds if any(name in kind.__module__ for name in names)]
 
 

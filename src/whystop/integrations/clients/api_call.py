@@ -5,10 +5,12 @@ from typing import Protocol
 
 from whystop.formats import Format, Server
 from whystop.integrations.clients import background_responses
-from whystop.integrations.clients.bodies import BodyReader
+from whystop.integrations.clients.bodies import BodyReader, decompressing
 from whystop.integrations.errors import interruption_of
+from whystop.integrations.http_response import HttpResponse
 from whystop.integrations.integration import Args, Kwargs, Original, Wrapper
-from whystop.model import Reply
+from whystop.integrations.streams import StreamWatch
+from whystop.model import Interruption, Reply
 from whystop.model.fields import Members
 from whystop.runtime import calls, encodings, faults
 from whystop.runtime.nesting import Layer
@@ -24,7 +26,6 @@ class ApiCall:
 
     def __init__(self, sent_in: Format, body: Members, server: Server, path: str = "") -> None:
         request = sent_in.read_request(body, server, path)
-        self._format = sent_in
         self._counter = encodings.counter(request.model)
         self.reader = sent_in.reader(request, self._counter)
         if request.stream and sent_in.usage_is_opt_in and "stream_options" not in body:
@@ -42,7 +43,10 @@ class ApiCall:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self.call.__exit__()
         if error is not None:
-            self.call.settle(None if self.read_in_full else interruption_of(error))
+            self.call.settle(None if self.read_in_full else self.interrupted_by(error))
+
+    def interrupted_by(self, error: BaseException) -> Interruption:
+        return interruption_of(error)
 
     def answered(self, result: object) -> object:
         """What the application is to get. Never raises."""
@@ -61,10 +65,19 @@ class ApiCall:
 
     def read_as_bytes(self) -> BodyReader:
         """Where to put the reply's bytes. Settling the call ends it."""
-        self._body = BodyReader(
-            self.reader.feed, self._format.framing() if self.reader.request.stream else None
-        )
+        self._body = BodyReader(self.reader.feed, self.reader.request.stream, self.call.settle)
         return self._body
+
+    def follow_bytes(self, watch: StreamWatch, response: HttpResponse | None, pieces: object) -> object:
+        """For `BodyStandIn`: the iterator that the application is to read a body from."""
+        if response is None:
+            return pieces
+        try:
+            pieces = watch.follow(pieces, decompressing(response, self.read_as_bytes().take, watch.ended))
+            watch.belongs_to(response)
+        except Exception:
+            self.call.report_fault()
+        return pieces
 
     def finish(self) -> Reply:
         if self._body is not None:

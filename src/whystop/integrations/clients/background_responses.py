@@ -87,7 +87,7 @@ class Fetch:
         return result
 
     def _read_body(self, response: HttpResponse) -> None:
-        body = BodyReader(self._see, RESPONSES.framing() if self._stream else None)
+        body = BodyReader(self._see, self._stream)
         if (content := content_of(response)) is not None:
             body.take(content)
             body.end()

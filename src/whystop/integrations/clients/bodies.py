@@ -1,55 +1,104 @@
 """Reads an HTTP response's bytes as the application does, for replies that it takes raw."""
 
 import json
+import re
 import weakref
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import Any
 
-from whystop.formats.format import Framing
+from whystop.formats.framing import Decoded, Framing, framing_of
 from whystop.formats.sse import LARGEST_EVENT
 from whystop.integrations.http_response import HttpResponse
+from whystop.runtime import faults
+
+_BATCH = 8 * 1024
+"""Bytes of a stream that are gathered before any is decoded. Nothing is concluded before its end anyway."""
+_SEARCHED_CHARS = 1000
+_OPENS_AS_TEXT = re.compile(rb"\0\0|[{\[:<]|data|event|id|retry").match
 
 
 class BodyReader:
     """Turns a body's bytes into JSON values for `feed`: one for each event, or one for a whole reply."""
 
-    def __init__(self, feed: Callable[[object], None], framing: Framing | None) -> None:
+    def __init__(
+        self, feed: Callable[[object], None], streamed: bool, on_done: Callable[[], None] = lambda: None
+    ) -> None:
         self.done = False
-        """The stream has said that it is over."""
-        self._feed = feed
-        self._begun = self._too_large = False
-        self._decoder = framing
-        self._whole = bytearray()
+        """The stream has said `[DONE]`, and `on_done` was called."""
+        self.dropped_any = False
+        """A part was past the size that we hold, or a fault of ours has cost us one."""
+        self._feed, self._on_done = feed, on_done
+        self._framing: Framing | None = None if streamed else _whole
+        self._opening = b""
+        self._held = bytearray()
+        self._decode_at = _BATCH if streamed else LARGEST_EVENT
 
     @property
-    def dropped_any(self) -> bool:
-        """Whether a part was past the size that we hold."""
-        return self._too_large or (self._decoder is not None and self._decoder.oversized > 0)
+    def looks_compressed(self) -> bool:
+        return bool(self._opening) and not _OPENS_AS_TEXT(self._opening)
 
     def take(self, piece: bytes) -> None:
-        if not self._begun and piece.strip():
-            self._begun = True
-            if piece.lstrip().startswith(b"{"):  # some servers answer whole, whatever was asked
-                self._decoder = None
-        if self._decoder is not None:
-            for event in self._decoder.feed(piece):
-                self._parse(event.data)
-        elif not self._too_large:
-            self._too_large = len(self._whole) + len(piece) > LARGEST_EVENT
-            self._whole += b"" if self._too_large else piece
+        held = self._held
+        if len(held) + len(piece) <= self._decode_at:
+            held += piece
+        else:
+            self._take_in_batches(piece)
+        # Gateways stop reading here, and that is no cancellation.
+        if piece.endswith((b"[DONE]\n\n", b"[DONE]\r\n\r\n")) and self._framing is not _whole:
+            self._decode(last=False)
+            if self.done:
+                self._on_done()
 
     def end(self) -> None:
-        last = self._decoder.finish() if self._decoder is not None else None
-        self._parse(last.data if last is not None else self._whole)
-        self._whole = bytearray()
+        self._decode(last=True)
 
-    def _parse(self, data: bytes | bytearray) -> None:
+    def _take_in_batches(self, piece: bytes) -> None:
+        at = 0
+        while at < len(piece) and not (self.dropped_any and self._framing is _whole):
+            room = self._decode_at - len(self._held) + 1
+            self._held += piece[at : at + room]
+            at += room
+            if len(self._held) > self._decode_at:
+                self._decode(last=False)
+
+    def _decode(self, last: bool) -> None:
+        held, self._held = bytes(self._held), bytearray()
+        if not self._opening:
+            held = held.removeprefix(BOM_UTF8).lstrip()
+            self._opening = held[:8]
+        if not held or (self.dropped_any and self._framing is _whole):
+            return
+        self._framing = self._framing or framing_of(held)
         try:
-            value = json.loads(data.decode("utf-8-sig" if self._decoder is None else "utf-8", "replace"))
-        except (ValueError, RecursionError):
-            self.done = self.done or data.startswith(b"[DONE]")
-        else:
-            self._feed(value)
+            values, rest, done = self._framing(held, last)
+        except ImportError:
+            faults.warn_once("Bedrock's streams cannot be read without botocore; their endings are unknown")
+            self.dropped_any = True
+            return
+        if len(rest) > LARGEST_EVENT:
+            self.dropped_any, rest = True, b""
+        self._held += rest
+        self.done |= done
+        if self._framing is not _whole:  # doubling keeps the time that one long event takes in proportion
+            self._decode_at = min(max(_BATCH, 2 * len(rest)), LARGEST_EVENT)
+        for value in values:
+            try:
+                self._feed(value)
+            except Exception:
+                faults.report("read")
+                self.dropped_any = True
+
+
+def _whole(held: bytes, last: bool) -> Decoded:
+    if not last:
+        return Decoded([], held)
+    text = held.decode(errors="replace")
+    try:
+        return Decoded([json.loads(text)])
+    except (ValueError, RecursionError):
+        # The start of some JSON was cut off by whatever ended the call. Anything else is no reply.
+        return Decoded([] if text.startswith(("{", "[")) else [text[:_SEARCHED_CHARS]])
 
 
 def decompressing(

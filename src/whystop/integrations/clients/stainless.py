@@ -16,7 +16,7 @@ from whystop.formats import Server
 from whystop.integrations.clients import trace_headers
 from whystop.integrations.clients.api_call import ApiCall, Pending, wrappers
 from whystop.integrations.clients.background_responses import Fetch
-from whystop.integrations.clients.bodies import BodyStandIn, decompressing
+from whystop.integrations.clients.bodies import BodyStandIn
 from whystop.integrations.clients.openai_legacy import is_legacy
 from whystop.integrations.clients.results import Shape, http_response, shape_of
 from whystop.integrations.http_response import HttpResponse, content_of
@@ -132,21 +132,9 @@ class _StainlessCall(ApiCall):
             stream._iterator = watch.follow(stream._iterator, self.reader.feed)
 
     def _follow_bytes(self, watch: StreamWatch, response: HttpResponse | None, pieces: object) -> object:
-        if watch.reading or response is None:  # somebody is making chunks of them
+        if watch.reading:  # somebody is making chunks of them
             return pieces
-        try:
-            body = self.read_as_bytes()
-
-            def take(piece: bytes) -> None:
-                body.take(piece)
-                if body.done:  # gateways stop reading here, and that is no cancellation
-                    self.call.settle()
-
-            pieces = watch.follow(pieces, decompressing(response, take, watch.ended))
-            watch.belongs_to(response)
-        except Exception:
-            self.call.report_fault()
-        return pieces
+        return self.follow_bytes(watch, response, pieces)
 
 
 def _count_retry(wrapped: Original, client: object, args: Args, kwargs: Kwargs) -> object:

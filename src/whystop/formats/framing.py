@@ -1,0 +1,111 @@
+"""Cuts a stream's bytes into JSON values.
+
+One format may come in several framings, and servers mislabel them, so the first byte tells which it is. Each
+is a function of the bytes that are held, and keeps no state: many events are decoded in one go.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple, Protocol
+
+from whystop.formats.sse import SseDecoder
+from whystop.model.fields import fields
+
+_DATA_LINES = re.compile(r"\ndata: ?(.*)").findall
+_BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*").match
+_CAPITAL = re.compile(r"(?<!^)(?=[A-Z])")
+_decode_at = json.JSONDecoder().raw_decode
+
+
+class Decoded(NamedTuple):
+    values: list[object]
+    """What is not JSON is left out."""
+    rest: bytes = b""
+    """The start of an event, to be given again with the bytes that follow it."""
+    done: bool = False
+    """The stream has said `[DONE]`."""
+
+
+Framing = Callable[[bytes, bool], Decoded]
+"""Takes the bytes that are held, and whether they are the last."""
+
+
+def framing_of(opening: bytes) -> Framing:
+    """`opening` is the start of a stream, past any white space."""
+    if opening.startswith(b"\0"):  # the top byte of a length
+        return aws_events
+    return json_objects if opening.startswith((b"{", b"[")) else server_sent_events
+
+
+def server_sent_events(held: bytes, last: bool) -> Decoded:
+    if b"\r" in held:  # one at the very end may be half of a line break
+        held = held.replace(b"\r\n", b"\n")
+        held = held[:-1].replace(b"\r", b"\n") + (held[-1:].replace(b"\r", b"\n") if last else held[-1:])
+    end = len(held) if last else held.rfind(b"\n\n") + 1
+    lines = _DATA_LINES("\n" + held[:end].decode(errors="replace"))
+    done = bool(lines) and lines[-1].startswith("[DONE]")
+    # Nearly always, each line is an event of its own.
+    values = _loads(f"[{','.join(lines[: len(lines) - done])}]")
+    if not isinstance(values, list) or len(values) + done != len(lines):
+        decoder = SseDecoder()
+        events = filter(None, (*decoder.feed(held[:end]), decoder.finish()))
+        values = [v for event in events if (v := _loads(event.data.decode(errors="replace"))) is not None]
+        done = any(line.startswith("[DONE]") for line in lines)
+    return Decoded(values, held[end:], done)
+
+
+def json_objects(held: bytes, last: bool) -> Decoded:
+    """One to a line, or in an array, or a single one from a server that would not stream."""
+    end = len(held) if last else held.rfind(b"\n") + 1
+    text, at = held[:end].decode(errors="replace"), 0
+    values: list[object] = []
+    while (between := _BETWEEN_OBJECTS(text, at)) and (at := between.end()) < len(text):
+        try:
+            value, at = _decode_at(text, at)
+        except (ValueError, RecursionError) as error:
+            if getattr(error, "pos", at) >= len(text):  # it goes on in bytes that are still to come
+                break
+            at = text.find("\n{", at) + 1 or len(text)
+        else:
+            values.append(value)
+    return Decoded(values, text[at:].encode() + held[end:])
+
+
+class _AwsMessage(Protocol):
+    headers: dict[str, str]
+    payload: bytes
+
+
+def aws_events(held: bytes, last: bool) -> Decoded:
+    """Amazon's binary event stream. It raises `ImportError` without botocore, which Bedrock's clients need."""
+    library = import_module("botocore.eventstream")
+    messages, at = library.EventStreamBuffer(), 0
+    messages.add_data(held)
+    values: list[object] = []
+    try:
+        for message in messages:
+            at += message.prelude.total_length
+            values.append(_aws_value(message))
+    except (library.ParserError, ValueError):  # the client is about to fail on the same bytes
+        return Decoded([*values, {"error": {"type": "invalid_event_stream"}}])
+    return Decoded(values, held[at:])
+
+
+def _aws_value(message: _AwsMessage) -> object:
+    payload, name = _loads(message.payload.decode(errors="replace")), message.headers.get(":event-type")
+    if name is None:
+        kind = message.headers.get(":exception-type") or message.headers.get(":error-code") or "error"
+        return {"error": {**fields(payload), "type": _CAPITAL.sub("_", kind).lower()}}
+    if name == "chunk":  # under `invoke`, the model's own event is inside
+        return _loads(base64.b64decode(str(fields(payload).get("bytes", ""))).decode(errors="replace"))
+    return {name: payload}
+
+
+def _loads(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,72 @@
+"""Reads Ollama's own API: `/api/chat` and `/api/generate`."""
+
+from whystop.formats.choice import REASONING, TEXT
+from whystop.formats.format import Fit, Format
+from whystop.formats.reader import Reader
+from whystop.formats.reasons import read_reason
+from whystop.formats.requests import Layout, Server
+from whystop.formats.usage import Usage
+from whystop.model import Request
+from whystop.model.fields import Members, count, fields, items
+
+
+class OllamaReader(Reader):
+    _calls = 0
+
+    def feed(self, chunk: object) -> None:
+        body = fields(chunk)
+        choice = self.choices.get(0) or self._choice(0)
+        if self._model is None:
+            self._identify(body)
+        message = fields(body.get("message")) or body
+        choice.write(REASONING, message.get("thinking"))
+        choice.write(TEXT, message.get("content") or body.get("response"))
+        for call in items(message.get("tool_calls")):
+            function = fields(fields(call).get("function"))
+            choice.name_call(self._calls, function.get("name"))
+            choice.write_arguments(self._calls, function.get("arguments"))
+            self._calls += 1
+        if body.get("error"):
+            self._fail(body["error"])
+        elif body.get("done"):
+            choice.other_output = bool(body.get("image"))
+            choice.end(read_reason(body.get("done_reason")))
+            self._count(Usage(count(body.get("prompt_eval_count")), count(body.get("eval_count"))), True)
+
+
+def _read_request(body: Members, server: Server, path: str) -> Request:
+    # A stop or a limit outside `options` is ignored by the server.
+    settings = {
+        **fields(body.get("options")),
+        "model": body.get("model"),
+        "stream": body.get("stream") is not False,
+        "tools": body.get("tools"),
+        "response_format": {"type": "json_object"} if body.get("format") else None,
+    }
+    return (_CHAT if body.get("messages") else _GENERATE).read(settings, server)
+
+
+def _layout(operation: str) -> Layout:
+    def adjust(request: Request, settings: Members, server: Server) -> Request:
+        # To Ollama, 0 means no limit, as -1 does.
+        return request._replace(operation=operation, limit=request.limit or None, limit_name="num_predict")
+
+    return Layout("ollama", ("num_predict",), adjust=adjust)
+
+
+_CHAT, _GENERATE = _layout("chat"), _layout("text_completion")
+FORMATS = (
+    Format(
+        name="ollama",
+        path="/api/(?:chat|generate)",
+        # With no prompt, the request only loads or unloads the model.
+        is_request=lambda body: "model" in body and bool(items(body.get("messages")) or body.get("prompt")),
+        fit=lambda body: Fit.NONE if body.keys().isdisjoint(("options", "keep_alive")) else Fit.CERTAIN,
+        is_reply=lambda body: "done" in body,
+        read_request=_read_request,
+        reader=OllamaReader,
+        provider="ollama",
+        stop_name="options.stop",
+        limit_names=("options.num_predict",),
+    ),
+)

@@ -1,0 +1,124 @@
+"""A generation as an HTTP library sees it: all that httpx, urllib3 and aiohttp have in common."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from typing import TypeVar
+from urllib.parse import unquote, urlsplit
+
+from whystop.formats import Format, Server, read_error
+from whystop.formats.sse import LARGEST_EVENT
+from whystop.integrations.clients.api_call import ApiCall, wrappers
+from whystop.integrations.clients.bodies import BodyReader
+from whystop.integrations.errors import interruption_of
+from whystop.integrations.integration import Args, Kwargs, Original, Wrapper
+from whystop.model import Generation, Interruption, Reply
+from whystop.model.vocabulary import Cause, Source
+from whystop.runtime import blind_spots, calls, faults
+from whystop.runtime.nesting import Layer
+
+_Kind = TypeVar("_Kind", bound="HttpCall")
+Opener = Callable[[], "HttpCall | None"]
+
+
+class HttpCall(ApiCall):
+    _status = 200
+    _encoded = False
+    _said: object = None
+    """The body of a reply that has an error's status."""
+
+    @classmethod
+    def open(cls: type[_Kind], sent_in: Format, url: str, body: object) -> _Kind | None:
+        """None where `body`, which is JSON, decoded or not, asks for no generation."""
+        if not calls.wanted(Layer.HTTP):
+            return None
+        asked = body if isinstance(body, dict) else _decoded(body, sent_in)
+        if not (isinstance(asked, dict) and sent_in.is_request(asked)):
+            return None
+        try:
+            server, path = _locate(url.partition("?")[0], sent_in.provider)
+        except ValueError:  # the library is about to refuse the URL too
+            return None
+        pending = cls(sent_in, asked, server, path)
+        return pending if pending.begin(Layer.HTTP) else None
+
+    def headers_came(self, status: int, headers: Mapping[str, str]) -> None:
+        self._status, self._encoded = status, "content-encoding" in headers
+
+    def read_as_bytes(self) -> BodyReader:
+        if self._status < 300:
+            return super().read_as_bytes()
+        self._body = BodyReader(partial(setattr, self, "_said"), streamed=False)
+        return self._body
+
+    def read_at_once(self, content: bytes) -> None:
+        self.read_as_bytes().take(content)
+        self.call.settle()
+
+    def interrupted_by(self, error: BaseException) -> Interruption:
+        # The library was told to raise on an error's status.
+        status = getattr(getattr(error, "response", None), "status_code", getattr(error, "status", None))
+        if type(status) is int and status >= 300:
+            self._status = status
+        # urllib3 counts a refused connection among its timeouts, and wraps both once it has no retries left.
+        beneath = getattr(error, "reason", None)
+        lineage = {kind.__name__ for each in (error, beneath) for kind in type(each).__mro__}
+        if "TimeoutError" in lineage and "NewConnectionError" not in lineage:
+            return Interruption(Cause.CANCELLED, Source.CLIENT_TIMEOUT.value, type(error).__name__)
+        return interruption_of(error)
+
+    def finish(self) -> Reply:
+        body = self._body
+        if self._status < 300:
+            reply = super().finish()
+            # A proxy may pass a body on as it came, and then nobody has decompressed it.
+            if body is not None and self._encoded and body.looks_compressed:
+                self.call.partly_read = True
+                return Reply((Generation(),))
+            return reply
+        if body is not None:
+            body.end()
+        self._body = self.call.first_chunk_ns = None
+        # The status stands, however the application then leaves the response.
+        said = read_error(self._status, self._said)
+        failed = Generation(claim=said.cause, error_type=said.error_type)
+        return Reply((failed,), error=said)
+
+
+def _decoded(body: object, sent_in: Format) -> object:
+    if not isinstance(body, (bytes, bytearray, str)) or len(body) > LARGEST_EVENT:
+        if body is not None:
+            blind_spots.report(
+                f"a request to a path of the {sent_in.name} API is not observed, "
+                f"as its body is a stream, a form or larger than {LARGEST_EVENT >> 20} MB"
+            )
+        return None
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+
+
+@lru_cache(maxsize=256)
+def _locate(url: str, provider: str) -> tuple[Server, str]:
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return Server(provider, parts.hostname, port), unquote(parts.path)
+
+
+def wrapper(screen: Callable[..., Opener | None], is_async: bool = False) -> Wrapper:
+    """For a function that sends a request.
+
+    `screen` takes its instance and arguments, and turns a request away by its method and path alone.
+    """
+    send = wrappers(lambda opener, args, kwargs: opener())[is_async]
+
+    def request(wrapped: Original, instance: object, args: Args, kwargs: Kwargs) -> object:
+        try:
+            opener = screen(instance, args, kwargs)
+        except Exception:
+            faults.report("request")
+            opener = None
+        return wrapped(*args, **kwargs) if opener is None else send(wrapped, opener, args, kwargs)
+
+    return request

@@ -1,0 +1,248 @@
+"""One ending for each generation that is posted with an HTTP library, however it is read or left."""
+
+import asyncio
+import gc
+import gzip
+import json
+import threading
+
+import aiohttp
+import httpx
+import pytest
+import requests
+import urllib3
+
+import whystop
+from tests.support.captured import eventually
+from tests.support.http_ways import BY_NAME, IN_PIECES, JSON, ONE_OF_EACH, WAYS
+from tests.support.native import CHAT, CUT_AT_THE_LIMIT, GEMINI, OLLAMA, WIRES, facts, root
+from tests.support.programs import free_port
+from tests.support.scripted import DROP, HANG, Script, whole
+
+every_way = pytest.mark.parametrize("way", WAYS, ids=str)
+in_pieces = pytest.mark.parametrize("way", IN_PIECES, ids=str)
+one_of_each = pytest.mark.parametrize("way", ONE_OF_EACH, ids=str)
+
+
+def post(way, server, script, wire=OLLAMA, stream=True, **options):
+    server.will_send(script)
+    return way.run(root(server) + wire.paths[stream], wire.ask(stream), **options)
+
+
+def unfinished(then):
+    script = OLLAMA.script(True)
+    script.steps[2:] = then
+    return script
+
+
+def ending(captured):
+    attributes = captured.attributes()
+    assert sum(captured.counts().values()) == 1
+    return attributes["whystop.cause"], attributes.get("whystop.cancellation.source")
+
+
+@one_of_each
+@pytest.mark.parametrize("stream", [False, True])
+def test_every_format(captured, server, way, stream):
+    for wire in WIRES:
+        post(way, server, wire.script(stream), wire, stream)
+        span = captured.spans()[-1]
+        assert facts(span) == CUT_AT_THE_LIMIT, wire
+        assert span.attributes["gen_ai.provider.name"] == wire.provider
+        assert span.attributes["gen_ai.request.model"] == "asked-model"
+        assert (span.attributes["server.address"], span.attributes["server.port"]) == server.server_address
+    assert captured.counts() == {"max_tokens": len(WIRES)}
+
+
+@every_way
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_every_way_to_read(captured, server, way, stream, compressed):
+    script = GEMINI.script(stream)
+    if compressed:
+        script.steps, script.headers = [gzip.compress(b"".join(script.steps))], {"Content-Encoding": "gzip"}
+    post(way, server, script, GEMINI, stream)
+    assert facts(captured.span()) == CUT_AT_THE_LIMIT
+
+
+@every_way
+@pytest.mark.parametrize("then", [[], [DROP]], ids=["clean", "dropped"])
+def test_stream_that_ends_early(captured, server, way, then):
+    post(way, server, unfinished(then))
+    assert ending(captured) == ("stream_cut", None)
+
+
+@every_way
+def test_timeout_in_mid_reply(captured, server, way):
+    post(way, server, unfinished([HANG]), timeout=0.05)
+    assert ending(captured) == ("cancelled", "client_timeout")
+
+
+@one_of_each
+def test_timeout_before_the_reply(captured, server, way):
+    post(way, server, Script([], before_headers=HANG), timeout=0.05)
+    assert ending(captured) == ("cancelled", "client_timeout")
+
+
+@one_of_each
+def test_refused_connection_is_no_timeout(captured, way):
+    way.run(f"http://127.0.0.1:{free_port()}/api/chat", OLLAMA.ask())
+    assert ending(captured) == ("error", None)
+
+
+@in_pieces
+@pytest.mark.parametrize(("error", "source"), [(None, "consumer_closed"), (KeyError, "consumer_error")])
+def test_left_early(captured, server, way, error, source):
+    kept = []
+
+    async def leave(response, pieces):
+        kept.append(pieces)
+        await anext(pieces)
+        if error:
+            raise error
+
+    post(way, server, unfinished([HANG]), use=leave)
+    assert ending(captured) == ("cancelled", source)
+
+
+@one_of_each
+def test_cancelled_by_name(captured, server, way):
+    async def cancel(response, pieces):
+        await anext(pieces)
+        await whystop.cancel(response, source="breaker")
+
+    post(way, server, unfinished([HANG]), use=cancel)
+    assert ending(captured) == ("cancelled", "breaker")
+
+
+def test_cancel_wakes_a_thread_that_reads_with_requests(captured, server):
+    server.will_send(unfinished([HANG]))
+    response = requests.post(root(server) + "/api/chat", json=OLLAMA.ask(True), stream=True)
+    lines = []
+
+    def read():
+        with pytest.raises(requests.RequestException):
+            lines.extend(response.iter_lines())
+
+    reader = threading.Thread(target=read)
+    reader.start()
+    eventually(lambda: len(lines) == 2)
+    whystop.cancel(response, source="breaker")
+    reader.join()
+    assert ending(captured) == ("cancelled", "breaker")
+
+
+@pytest.mark.parametrize("name", ["httpx-async-lines", "httpx-async-post", "aiohttp-lines", "aiohttp-read"])
+@pytest.mark.parametrize("answered", [False, True])
+def test_deadline(captured, server, name, answered):
+    server.will_send(unfinished([HANG]) if answered else Script([], before_headers=HANG))
+    way = BY_NAME[name]
+
+    async def read():
+        async with way.post(root(server) + "/api/chat", OLLAMA.ask(True), 60) as response:
+            async for _ in way.pieces(response):
+                pass
+
+    with pytest.raises(asyncio.TimeoutError):
+        asyncio.run(asyncio.wait_for(read(), 0.2))
+    assert ending(captured) == ("cancelled", "deadline")
+
+
+def test_aiohttp_read_that_timed_out_is_no_ending_if_the_application_reads_on(captured, server):
+    script, go_on = OLLAMA.script(True), threading.Event()
+    script.steps.insert(1, go_on)
+
+    async def poll(response, _):
+        await response.content.readline()
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(response.content.readline(), 0.01)
+        go_on.set()
+        await response.read()
+
+    post(BY_NAME["aiohttp-any"], server, script, use=poll)
+    assert facts(captured.span()) == CUT_AT_THE_LIMIT
+
+
+def test_dropped_response_is_abandoned_and_freed_at_once(captured, server):
+    server.will_send(unfinished([HANG]))
+    gc.disable()
+    try:
+        response = requests.post(root(server) + "/api/chat", json=OLLAMA.ask(True), stream=True)
+        response.raw.read(5)
+        del response
+        assert ending(captured) == ("cancelled", "abandoned")
+    finally:
+        gc.enable()
+
+
+@every_way
+def test_error_status_is_read_for_its_cause(captured, server, way):
+    post(way, server, whole({"error": {"message": "The prompt is too long"}}, 400))
+    assert ending(captured) == ("prompt_too_long", None)
+
+
+@one_of_each
+def test_error_status_stands_though_its_body_is_never_read(captured, server, way):
+    async def give_up(response, pieces):
+        response.raise_for_status()
+
+    post(way, server, whole({"error": "busy"}, 503), use=give_up)
+    assert ending(captured) == ("error", None)
+    assert captured.attributes()["error.type"] == "503"
+
+
+def test_libraries_that_raise_on_the_status_themselves(captured, server):
+    server.default, url = whole({}, 429), root(server) + "/api/chat"
+
+    async def with_aiohttp():
+        async with aiohttp.ClientSession(raise_for_status=True) as session:
+            await session.post(url, json=OLLAMA.ask())
+
+    with pytest.raises(aiohttp.ClientResponseError):
+        asyncio.run(with_aiohttp())
+    hooks = {"response": [httpx.Response.raise_for_status]}
+    with pytest.raises(httpx.HTTPStatusError), httpx.Client(verify=False, event_hooks=hooks) as client:
+        client.post(url, json=OLLAMA.ask())
+    assert [span.attributes["error.type"] for span in captured.spans()] == ["429", "429"]
+
+
+def test_retries_inside_urllib3_are_one_call(captured, server):
+    server.will_send(whole({}, 503), whole({}, 503), OLLAMA.script(False))
+    with requests.Session() as session:
+        retries = urllib3.Retry(2, status_forcelist=[503], allowed_methods=None)
+        session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retries))
+        session.post(root(server) + "/api/chat", json=OLLAMA.ask())
+    assert captured.counts() == {"max_tokens": 1}
+    assert captured.attributes()["whystop.retries"] == 2
+
+
+@pytest.mark.parametrize("name", ["requests-post", "aiohttp-read"])
+def test_redirect_that_is_followed_is_one_call(captured, server, name):
+    server.will_send(whole({}, 307, headers={"Location": "/moved/api/chat"}))
+    post(BY_NAME[name], server, OLLAMA.script(False), stream=False)
+    assert ending(captured) == ("max_tokens", None)
+
+
+@pytest.mark.parametrize(("base", "rest"), [("", "/v1/chat/completions"), ("/v1/chat/", "completions")])
+def test_aiohttp_session_with_a_base_url(captured, server, base, rest):
+    async def main():
+        async with aiohttp.ClientSession(root(server) + base) as session:
+            await (await session.post(rest, data=json.dumps(CHAT.ask()), headers=JSON)).json()
+
+    server.will_send(CHAT.script(False))
+    asyncio.run(main())
+    assert facts(captured.span()) == CUT_AT_THE_LIMIT
+    assert captured.attributes()["server.port"] == server.server_port
+
+
+def test_behind_a_proxy_the_server_is_the_one_asked_for(captured, server):
+    server.will_send(OLLAMA.script(False))
+    requests.post("http://localhost:1/api/chat", json=OLLAMA.ask(), proxies={"http": root(server)})
+    assert (captured.attributes()["server.address"], captured.attributes()["server.port"]) == ("localhost", 1)
+
+
+def test_body_that_nobody_decompresses_is_unknown_and_not_cut(captured, server):
+    steps = [gzip.compress(b"".join(OLLAMA.script(True).steps))]
+    server.will_send(Script(steps, headers={"Content-Encoding": "gzip"}))
+    requests.post(root(server) + "/api/chat", json=OLLAMA.ask(True), stream=True).raw.read()
+    assert ending(captured) == ("unknown", None)
