@@ -17,10 +17,11 @@ from stack.paths import ROOT
 from stack.ports import DEFAULT_PORTS, HOST, direct
 
 SERVICE = "checkout"
-_REPLY = (
-    "Your order left the depot on Monday. It waited two nights at a sorting centre, because a road was "
-    "closed, and it should reach you on Friday before noon."
-).split(" ")
+_TEXT = (
+    "Your order left the depot on Monday. It waited two nights at a sorting centre, "
+    "because a road was closed, and it should reach you on Friday before noon."
+)
+_REPLY = _TEXT.split()
 _REPLY_SECONDS = 0.06
 _HEALTHY_SECONDS = 30
 _PATIENCE_SECONDS = 900

@@ -1,7 +1,7 @@
 """How many series a fleet leaves in Prometheus: python -m tests.benchmarks.fleet_series [SERVICES PROCESSES]
 
-One real process is recorded with each temporality. Its export is then sent in the name of every process of the
-fleet, to two real Collectors, and the series that they serve are counted.
+One real process is recorded with each temporality. Its export is then sent in the name of every process of
+the fleet, to two real Collectors, and the series that they serve are counted.
 """
 
 import sys
@@ -79,5 +79,6 @@ if __name__ == "__main__":
     for affinity in (True, False):
         after = series(exports["delta"], services, processes, affinity)
         print(
-            f"delta, {'with' if affinity else 'no':>4} affinity       {after:9,}  {after / before:.1%} of that"
+            f"delta, {'with' if affinity else 'no':>4} affinity       {after:9,}  "
+            f"{after / before:.1%} of that"
         )

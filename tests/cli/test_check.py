@@ -10,7 +10,7 @@ from tests.support import gpt2_encoding
 from tests.support.models import GPT2
 from tests.support.programs import run_whystop
 from whystop.cli.main import main
-from whystop.diagnosis.remedies import REMEDIES
+from whystop.model.vocabulary import Finding
 
 REQUEST = {"model": "gpt-4o", "messages": [], "max_tokens": 50, "stop": ["User:", "\\n"]}
 
@@ -37,7 +37,7 @@ def check(capsys, tmp_path):
 def test_finding_comes_with_its_remedy_and_a_missing_encoding_is_named(check):
     out = check("request.json", file=REQUEST, status=1)
     assert 'stop_escaped\n  The stop "\\\\n" holds a backslash' in out
-    assert REMEDIES["stop_escaped"] in out
+    assert Finding.STOP_ESCAPED.remedy in out
     assert "the encoding o200k_base is not on disk; `whystop doctor --download` gets it" in out
     assert out.endswith("1 finding.\n")
 

@@ -144,7 +144,8 @@ def test_an_ignored_signal_stays_ignored():
 @pytest.mark.parametrize(
     ("flags", "variables", "message"),
     [
-        ([], {}, "no generations were observed"),
+        ([], {}, "no generations were observed: the program imported no client that whystop knows"),
+        ([], {"WHYSTOP_HTTP": "off"}, "no generations were observed: WHYSTOP_HTTP is off"),
         (["-S"], {}, "install it in the Python environment that the program uses"),
         ([], {"OTEL_SDK_DISABLED": "true"}, "because OTEL_SDK_DISABLED is true"),
     ],

@@ -9,7 +9,7 @@ from tests.support.chat import ask
 from tests.support.explained import calling, cut, verdict
 from tests.support.scripted import chunk, sse
 from whystop.diagnosis import diagnose
-from whystop.diagnosis.remedies import REMEDIES, remedy
+from whystop.diagnosis.remedies import remedy
 from whystop.model import Generation, Reply, Request
 from whystop.model.vocabulary import Cause, Finding
 from whystop.scan import ChoiceScanner
@@ -80,7 +80,7 @@ def test_every_finding_has_its_remedy_in_the_docs():
     page = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
     for finding in Finding:
         section = page.partition(f"### `{finding}`\n")[2].partition("\n#")[0]
-        assert REMEDIES[finding] in " ".join(section.split()), finding
+        assert finding.remedy in " ".join(section.split()), finding
 
 
 @pytest.mark.parametrize(

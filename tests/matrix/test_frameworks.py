@@ -1,29 +1,19 @@
 """Real LangChain and LiteLLM on top of the openai client."""
 
 import asyncio
-import os
 
+from tests.support import no_call_outs  # noqa: F401
+
+# isort: split
+import litellm
+import pydantic
 import pytest
+from langchain_openai import ChatOpenAI
 
-# LiteLLM fetches these as it is imported unless told not to, and LangChain may report to LangSmith.
-for name in (
-    "MODEL_COST_MAP",
-    "ANTHROPIC_BETA_HEADERS",
-    "AUTOROUTER_PRESETS",
-    "BLOG_POSTS",
-    "POLICY_TEMPLATES",
-):
-    os.environ[f"LITELLM_LOCAL_{name}"] = "True"
-os.environ.update(LITELLM_MODE="PRODUCTION", LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
-
-import litellm  # noqa: E402
-import pydantic  # noqa: E402
-from langchain_openai import ChatOpenAI  # noqa: E402
-
-from tests.support.captured import Captured  # noqa: E402
-from tests.support.replies import events, script  # noqa: E402
-from tests.support.scripted import sse  # noqa: E402
-from whystop.model.vocabulary import Api  # noqa: E402
+from tests.support.apis import Api
+from tests.support.captured import Captured
+from tests.support.replies import events, script
+from tests.support.scripted import sse
 
 
 async def listed(chunks):

@@ -2,28 +2,19 @@
 
 import asyncio
 import json
-import os
 import sys
-import tempfile
 from typing import TypedDict
 
-import pytest
+from tests.support import no_call_outs  # noqa: F401
 
-# DSPy fetches a table of models, and the others may send traces home.
-os.environ.update(
-    LITELLM_LOCAL_MODEL_COST_MAP="True",
-    DSPY_CACHEDIR=(_cache := tempfile.TemporaryDirectory()).name,
-    LANGSMITH_TRACING="false",
-    LANGCHAIN_TRACING_V2="false",
-    OPENAI_AGENTS_DISABLE_TRACING="1",
-)
-
+# isort: split
 import agents
 import celery
 import django
 import dspy
 import openai
 import pydantic_ai
+import pytest
 from celery.contrib.testing.worker import start_worker
 from django.conf import settings
 from django.http import HttpResponse, StreamingHttpResponse

@@ -7,7 +7,7 @@ from functools import cache
 import whystop
 from whystop.diagnosis import diagnose
 from whystop.model import Generation, Interruption, Reply, Request
-from whystop.model.vocabulary import OUTCOME_OF, Api, Cause
+from whystop.model.vocabulary import OUTCOME_OF, Cause
 from whystop.report import document
 from whystop.report.loading import load
 from whystop.sinks.run_file import key_values
@@ -77,7 +77,7 @@ _WORKLOADS = {
 @cache
 def summary(cause, limit=None, source=None, error_type=None, looped=False):
     """As whystop words it."""
-    request = Request(Api.CHAT, "openai", "m", limit=limit)
+    request = Request("chat", "openai", "m", limit=limit)
     if looped:
         body = {
             "choices": [

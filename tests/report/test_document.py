@@ -1,7 +1,6 @@
 """What the report counts."""
 
 from tests.report.spans import causes, ending, fleet_lines, line, report_of, span
-from whystop.diagnosis.remedies import REMEDIES
 from whystop.model.vocabulary import Finding
 
 SITE = {"code.file.path": "app.py", "code.line.number": 7, "code.function.name": "app.ask"}
@@ -20,7 +19,7 @@ def test_groups_come_worst_first_with_their_shares(tmp_path):
     assert (rough["workload"], calm["workload"], other["service"]) == ("rough", "calm", "eu/api")
     cut = {"outcome": "truncated", "cause": "max_tokens", "count": 1, "share": 0.25, "suspect": 1}
     assert rough["causes"][1] == cut
-    remedy = REMEDIES[Finding.BROKEN_JSON]
+    remedy = Finding.BROKEN_JSON.remedy
     assert rough["findings"] == [{"finding": "broken_json", "count": 1, "share": 0.25, "remedy": remedy}]
 
 

@@ -1,4 +1,4 @@
-"""Jaeger's own page in a browser. As a program, this remakes docs/images/jaeger.png from a page's Traces link:
+"""Jaeger's own page in a browser. As a program, it remakes docs/images/jaeger.png from a Traces link:
 
 python -m tests.stack.jaeger 'http://localhost:16686/search?...'
 """

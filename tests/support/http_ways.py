@@ -16,8 +16,8 @@ from tests.support.paths import done, entered
 JSON = {"content-type": "application/json"}
 
 
-async def each(source):
-    if hasattr(source.__class__, "__aiter__"):
+async def each(source, may_be_async=True):
+    if may_be_async and hasattr(source.__class__, "__aiter__"):
         async for item in source:
             yield item
     else:

@@ -26,9 +26,9 @@ def llama_server():
     """Yields the base URL, once the model is loaded."""
     port = free_port()
     command = [
-        _program(),
+        conda_program("llama.cpp", _VERSION, "llama-server"),
         "--model",
-        _model(),
+        model_file(),
         "--host",
         "127.0.0.1",
         "--port",
@@ -39,33 +39,33 @@ def llama_server():
     command += ["--ctx-size", CONTEXT, "--parallel", 1, "--threads", 1, "--log-disable"]
     with subprocess.Popen([str(part) for part in command]) as server:
         try:
-            eventually(lambda: server.poll() is not None or _is_ready(port), 120)
+            eventually(lambda: server.poll() is not None or answers(f"http://127.0.0.1:{port}/health"), 120)
             assert server.poll() is None, "llama-server did not start"
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.kill()
 
 
-def _is_ready(port):
+def answers(url):
     try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=10):
+        with urllib.request.urlopen(url, timeout=10):
             return True
     except OSError:
         return False
 
 
-def _program():
-    prefix = _CACHE / f"llama.cpp-{_VERSION}"
-    if not (prefix / "bin" / "llama-server").exists():
+def conda_program(package, version, name):
+    prefix = _CACHE / f"{package}-{version}"
+    if not (prefix / "bin" / name).exists():
         options = ["--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"]
-        subprocess.run(["micromamba", "create", *options, f"llama.cpp={_VERSION}=cpu*"], check=True)
-    return prefix / "bin" / "llama-server"
+        subprocess.run(["micromamba", "create", *options, f"{package}={version}=cpu*"], check=True)
+    return prefix / "bin" / name
 
 
-def _model():
+def model_file():
     path = _CACHE / "SmolLM2-135M-Instruct.gguf"
     if not path.exists():
-        partial = path.with_suffix(".partial")
+        partial = path.with_suffix(f".{os.getpid()}")
         writer = gguf.GGUFWriter(partial, "llama")
         config = _json("config.json")
         _add_shape(writer, config)

@@ -35,7 +35,9 @@ def as_aws_events(events):
 
 
 def as_aws_chunks(events):
-    return as_aws_events({"chunk": {"bytes": base64.b64encode(json.dumps(e).encode()).decode()}} for e in events)
+    return as_aws_events(
+        {"chunk": {"bytes": base64.b64encode(json.dumps(e).encode()).decode()}} for e in events
+    )
 
 
 def as_lines(events):
@@ -103,7 +105,11 @@ def _cohere(pieces, reason):
 
 def _ollama(pieces, reason):
     def part(text, **rest):
-        return {"model": "served-model", "message": {"role": "assistant", "content": text}, "done": False} | rest
+        return {
+            "model": "served-model",
+            "message": {"role": "assistant", "content": text},
+            "done": False,
+        } | rest
 
     ending = {"done": True, "done_reason": reason, "prompt_eval_count": INPUT, "eval_count": LIMIT}
     return part("".join(pieces), **ending), [*map(part, pieces), part("", **ending)]
@@ -191,7 +197,10 @@ VERTEX = GEMINI._replace(
 CONVERSE = Wire(
     "converse",
     ("/model/asked-model/converse", "/model/asked-model/converse-stream"),
-    lambda limit, stops: {"messages": _BLOCKS, "inferenceConfig": {"maxTokens": limit, "stopSequences": stops}},
+    lambda limit, stops: {
+        "messages": _BLOCKS,
+        "inferenceConfig": {"maxTokens": limit, "stopSequences": stops},
+    },
     _converse,
     as_aws_events,
     _CLAUDE,
@@ -220,7 +229,9 @@ CLAUDE_ON_VERTEX = MESSAGES._replace(
     asks=CLAUDE.asks,
     provider="gcp.vertex_ai",
 )
-COHERE = Wire("cohere", _same("/v2/chat"), MESSAGES.asks, _cohere, as_sse, ("COMPLETE", "MAX_TOKENS"), "cohere")
+COHERE = Wire(
+    "cohere", _same("/v2/chat"), MESSAGES.asks, _cohere, as_sse, ("COMPLETE", "MAX_TOKENS"), "cohere"
+)
 OLLAMA = Wire(
     "ollama",
     _same("/api/chat"),

@@ -6,8 +6,6 @@ from whystop.diagnosis.cause import Verdict
 from whystop.model import Generation, Request
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
 
-REMEDIES = {finding: finding.remedy for finding in Finding}
-
 _ASK_FOR_TOKENS = (Finding.LIMIT_TOO_SMALL, Finding.REASONING_EXHAUSTED, Finding.LOW_HEADROOM)
 
 

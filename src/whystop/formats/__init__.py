@@ -10,7 +10,7 @@ from whystop.formats.errors import read_error
 from whystop.formats.format import Fit, Format
 from whystop.formats.reader import Reader
 from whystop.formats.requests import Server
-from whystop.model.fields import Members, fields
+from whystop.model.fields import Members, declared, fields
 
 __all__ = ["Fit", "Format", "Reader", "Server", "at_path", "known", "of_reply", "read_error", "register"]
 
@@ -47,6 +47,14 @@ def _at_known_path(path: str) -> Format:
 def of_request(body: Members, among: Iterable[Format] | None = None) -> Format | None:
     """The format that a body with no path fits best."""
     return max(known().values() if among is None else among, key=lambda each: each.fit(body), default=None)
+
+
+def unwrapped(event: object) -> object:
+    """The chunk, where a client hands it over inside an event of its own: Mistral's, and openai's helper."""
+    members = declared(event)
+    if members.get("type") == "chunk":
+        return members.get("chunk", event)
+    return members["data"] if len(members) == 1 and "data" in members else event
 
 
 def of_reply(chunk: object, request: Members | None = None) -> Format | None:

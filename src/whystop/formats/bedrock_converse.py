@@ -111,6 +111,8 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
 
 
 def _fit(body: Members) -> Fit:
+    if "schemaVersion" in body:  # Nova's, under `invoke`
+        return Fit.LIKELY
     if not body.keys().isdisjoint(("inferenceConfig", "toolConfig", "modelId")) and "contents" not in body:
         return Fit.CERTAIN
     # Its blocks are the only ones that have no `type`.
@@ -141,6 +143,5 @@ FORMATS = (
         reader=ConverseReader,
         provider="aws.bedrock",
         stop_name="inferenceConfig.stopSequences",
-        limit_names=("inferenceConfig.maxTokens",),
     ),
 )

@@ -36,6 +36,7 @@ _RENAMED = {
     "num_generations": "n",
 }
 _MOST_CHOICES = 128
+_GUARDRAIL = "amazon-bedrock-guardrailAction"
 _END_OF_CLAUDES_TURN = "\n\nHuman:"
 
 
@@ -66,6 +67,7 @@ class _PlainTextReader(Reader):
             return
         stop = entry.get("stop")
         if stop == _END_OF_CLAUDES_TURN:
+            choice.tells_stop_from_end = True
             reason, stop = reason._replace(claim=Cause.END_OF_TURN), None
         # Command ends all the choices of a stream with one chunk.
         for ended in self.choices.values() if self.request.stream and index is None else (choice,):
@@ -96,7 +98,7 @@ class InvokeReader(Reader):
             self._family = _reader_of(body)(self.request, self._count_tokens, self._scanner, self._block)
             self.choices = self._family.choices
         self._family.feed(chunk)
-        self._intervened |= body.get("amazon-bedrock-guardrailAction") == "INTERVENED"
+        self._intervened |= body.get(_GUARDRAIL) == "INTERVENED"
 
     def finish(self) -> Reply:
         if self._intervened:  # the model's own reason still says that all went well
@@ -152,12 +154,13 @@ def _is_request(body: Members) -> bool:
 
 def _is_reply(body: Members) -> bool:
     named = (*_LISTS, "generation", "outputText", "completion", "is_finished", "generation_id", "chunk")
-    return not body.keys().isdisjoint(named)
+    return _GUARDRAIL in body or not body.keys().isdisjoint(named)
 
 
 def _fit(body: Members) -> Fit:
-    named = ("max_gen_len", "max_tokens_to_sample", "textGenerationConfig")
-    return Fit.NONE if body.keys().isdisjoint(named) else Fit.CERTAIN
+    named = ("max_gen_len", "max_tokens_to_sample", "textGenerationConfig", "schemaVersion")
+    is_claudes = str(body.get("anthropic_version")).startswith("bedrock")
+    return Fit.CERTAIN if is_claudes or not body.keys().isdisjoint(named) else Fit.NONE
 
 
 _LAYOUT = Layout("invoke", _LIMITS, output_formats=(("response_format",), ("output_config", "format")))

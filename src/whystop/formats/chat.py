@@ -280,7 +280,6 @@ FORMATS = (
         read_request=Layout("chat", ("n_predict", "max_completion_tokens", "max_tokens")).read,
         reader=ChatReader,
         usage_is_opt_in=True,
-        limit_names=("max_completion_tokens", "max_tokens"),
     ),
     Format(
         name="completions",

@@ -36,5 +36,4 @@ class Format(NamedTuple):
     usage_is_opt_in: bool = False
     """Its streams bring no counts unless `stream_options` asks, so whystop will have to estimate them."""
     stop_name: str = "stop"
-    limit_names: tuple[str, ...] = ("max_tokens",)
-    """Where `whystop check` puts its `--stop` and its `--max-tokens`. A dot leads into an object."""
+    """Where its requests keep their stops, for messages. A dot leads into an object."""

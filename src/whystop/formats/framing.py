@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple, Protocol
+from zlib import crc32
 
 from whystop.formats.sse import SseDecoder
 from whystop.model.fields import fields
@@ -74,13 +75,18 @@ def json_objects(held: bytes, last: bool) -> Decoded:
     return Decoded(values, text[at:].encode() + held[end:])
 
 
+def opens_aws_events(opening: bytes | bytearray) -> bool:
+    """Each message begins with two lengths and their checksum."""
+    return len(opening) >= 12 and crc32(opening[:8]) == int.from_bytes(opening[8:12], "big")
+
+
 class _AwsMessage(Protocol):
     headers: dict[str, str]
     payload: bytes
 
 
 def aws_events(held: bytes, last: bool) -> Decoded:
-    """Amazon's binary event stream. It raises `ImportError` without botocore, which Bedrock's clients need."""
+    """Amazon's binary event stream. Without botocore, which Bedrock's clients need: `ImportError`."""
     library = import_module("botocore.eventstream")
     messages, at = library.EventStreamBuffer(), 0
     messages.add_data(held)

@@ -143,6 +143,5 @@ FORMATS = (
         reader=GeminiReader,
         provider="gcp.gemini",
         stop_name="generationConfig.stopSequences",
-        limit_names=("generationConfig.maxOutputTokens",),
     ),
 )

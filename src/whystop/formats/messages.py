@@ -133,7 +133,8 @@ def _fit(body: Members) -> Fit:
 
 
 def _is_reply(body: Members) -> bool:
-    return str(body.get("type")).startswith(("message", "content_block")) or "stop_reason" in body
+    kind = str(body.get("type"))
+    return kind == "message" or kind.startswith(("message_", "content_block")) or "stop_reason" in body
 
 
 def _fallback_limits(fallbacks: object) -> tuple[tuple[str, int], ...]:

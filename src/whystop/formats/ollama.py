@@ -67,6 +67,5 @@ FORMATS = (
         reader=OllamaReader,
         provider="ollama",
         stop_name="options.stop",
-        limit_names=("options.num_predict",),
     ),
 )

@@ -153,6 +153,5 @@ RESPONSES = Format(
     is_reply=_is_reply,
     read_request=_LAYOUT.read,
     reader=ResponsesReader,
-    limit_names=_LAYOUT.limit_names,
 )
 FORMATS = (RESPONSES,)

@@ -24,7 +24,7 @@ _ENDINGS = {
 
 
 def guard_stream(stream: Any, *, stop: str | Sequence[str] | None = None) -> "GuardedStream":
-    """Wrap a stream of the openai or anthropic client, sync or async, and read the result in its place.
+    """Wrap a client's stream of chunks or events, sync or async, and read the result in its place.
 
     It yields the same chunks, and ends early, with no exception, after the one that shows a loop or text past
     a stop; its `tripped` then names the finding. `stop` replaces the stops that the request sent.
@@ -151,9 +151,7 @@ class GuardedStream:
         return close_stream(self._stream, _ENDINGS[self.tripped])
 
     def _finding_after(self, chunk: Any) -> Finding | None:
-        if getattr(chunk, "type", None) == "chunk":  # an event of openai's `.stream()` helper
-            chunk = chunk.chunk
-        reader = self._reader
+        chunk, reader = formats.unwrapped(chunk), self._reader
         if reader is None:
             if (sent_in := formats.of_reply(chunk)) is None:
                 return None

@@ -28,7 +28,7 @@ _CLIENT_LIBRARIES = ("httpx", "httpcore", "openai.", "anthropic.")
 
 
 class StreamWatch(OpenStream):
-    """Settles an call when its stream ends, however that happens."""
+    """Settles a call when its stream ends, however that happens."""
 
     __slots__ = ("_handling", "_owner")
 

@@ -201,11 +201,3 @@ class Finding(_Word):
 
 
 SUSPECT_FINDINGS = frozenset(finding for finding in Finding if finding.suspect)
-
-
-class Api(_Word):
-    CHAT = "chat"
-    COMPLETIONS = "completions"
-    RESPONSES = "responses"
-    MESSAGES = "messages"
-    TRANSFORMERS = "transformers"

@@ -11,7 +11,7 @@ __all__ = ["check", "explain"]
 
 
 def check(request: Members | str | bytes, *, provider: str | None = None) -> tuple[Finding, ...]:
-    """What is wrong with a request: a body for OpenAI's or Anthropic's API, or a generation config.
+    """What is wrong with a request: a body for any API that whystop reads, or a generation config.
 
     `request` is a dict, or JSON as text or bytes. Each finding is a string, such as "stop_escaped".
     `provider` says whose limits hold, where the model's name does not. Unreadable input raises `ValueError`.

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from whystop.model.fields import Members
+from whystop.model.fields import Members, fields
+from whystop.offline.documents import as_json, as_text
 
 _LEFT_OUT = ("NotGiven", "Omit")
 _SCHEMA = {"type": "json_schema", "strict": True}
@@ -18,6 +19,8 @@ def as_sent(arguments: Members) -> dict[str, object]:
     """A body that is JSON already comes through as it is."""
     extra = arguments.get("extra_body")
     given = {**arguments, **extra} if isinstance(extra, Mapping) else arguments
+    if "modelId" in given and isinstance(sent := given.get("body"), (str, bytes)):  # boto3's `invoke_model`
+        given = {"model": given["modelId"], **fields(as_json("request", as_text("request", sent)))}
     body = {name: _plain(value) for name, value in given.items() if type(value).__name__ not in _LEFT_OUT}
     for name, members in _FORMATS.items():
         if not isinstance(body.get(name), (dict, list, str, int, float, type(None))):

@@ -25,10 +25,14 @@ class InputError(ValueError):
         return f"{name}{place}: {self.cause}"
 
 
-def as_text(part: Part, document: str | bytes | bytearray) -> str:
-    """With `\\n` alone for line ends. Bytes are UTF-8, or UTF-16 as Windows PowerShell saves it."""
+def refuse_too_large(part: Part, document: str | bytes | bytearray) -> None:
     if len(document) > LARGEST:
         raise InputError(part, f"larger than the limit of {LARGEST // 2**20} MB")
+
+
+def as_text(part: Part, document: str | bytes | bytearray) -> str:
+    """With `\\n` alone for line ends. Bytes are UTF-8, or UTF-16 as Windows PowerShell saves it."""
+    refuse_too_large(part, document)
     if not isinstance(document, str):
         encoding = json.detect_encoding(document)
         try:

@@ -45,7 +45,7 @@ class SavedExchange(NamedTuple):
 
 def read_exchange(request: object, response: object, provider: str | None = None) -> SavedExchange:
     body, saved = read_body(request), Response(response)
-    chunks = iter(saved.chunks)
+    chunks = map(formats.unwrapped, saved.chunks)
     opening: list[object] = []
     replied_in = None
     for chunk in chunks:
@@ -60,6 +60,8 @@ def read_exchange(request: object, response: object, provider: str | None = None
     if sent_in is None:
         raise InputError("request", "a generation_config.json has no reply to explain")
     sent, problems = read_saved(body, provider, sent_in)
+    if saved.unless_streamed is not None and not sent.stream:
+        raise saved.unless_streamed
     # What came counts, not what was asked for: a server may stream unasked, or refuse to.
     sent = sent._replace(stream=saved.stream)
     reader = sent_in.reader(sent, encodings.counter(sent.model, wait=True))
@@ -79,4 +81,6 @@ def read_exchange(request: object, response: object, provider: str | None = None
 
 
 def _is_request(chunk: object) -> bool:
-    return isinstance(chunk, dict) and not chunk.keys().isdisjoint(("messages", "prompt", "input"))
+    return isinstance(chunk, dict) and not chunk.keys().isdisjoint(
+        ("messages", "prompt", "input", "contents")
+    )

@@ -1,11 +1,11 @@
 """Reads a request that was saved or is yet to be sent: an API's body, or a `generation_config.json`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from whystop import formats
 from whystop.diagnosis.request_findings import Problem, prompt_problems
-from whystop.formats import Format, Server
+from whystop.formats import Fit, Format, Server
 from whystop.model import Request
 from whystop.model.fields import Members, count, fields, items
 from whystop.model.request import of_transformers
@@ -15,8 +15,11 @@ from whystop.offline.documents import InputError, as_json, as_text
 
 _STOP_NAMES = ("stop", "stop_sequences", "stop_strings")
 _LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "max_length")
-_PROMPT_NAMES = ("system", "instructions", "messages", "input", "prompt")
-_TEXT_NAMES = ("content", "text", "output")
+_PROMPT_NAMES = (
+    *("system", "instructions", "messages", "input", "prompt"),
+    *("contents", "systemInstruction", "system_instruction", "inputText"),  # Gemini's, and Titan's
+)
+_TEXT_NAMES = ("content", "parts", "text", "output")
 _OF_TRANSFORMERS = frozenset(
     ("transformers_version", "eos_token_id", "bos_token_id", "max_new_tokens", "max_length", "stop_strings")
 )
@@ -42,7 +45,9 @@ def read_body(document: object) -> dict[str, Any]:
     body = as_sent(document)
     if formats.of_reply(body) is not None:
         raise InputError("request", "this is a reply, not a request")
-    if _OF_ANY_REQUEST.isdisjoint(body):
+    if _OF_ANY_REQUEST.isdisjoint(body) and not any(
+        each.fit(body) is Fit.CERTAIN for each in formats.known().values()
+    ):
         raise InputError("request", "not a request: it has no model, messages, prompt, input, stop or limit")
     _refuse_wrong_types(body)
     return body
@@ -55,24 +60,32 @@ def format_of(body: Members) -> Format | None:
     return formats.of_request(body)
 
 
-def read_saved(body: Members, provider: str | None, sent_in: Format | None) -> Saved:
-    if sent_in is None:
-        request = _read_configuration(body)
-    else:
-        request = sent_in.read_request(
-            body, Server(provider or sent_in.provider, _HOSTS.get(provider or "")), ""
-        )
-    right = stop_name(sent_in)
+def read_saved(
+    body: Members,
+    provider: str | None,
+    sent_in: Format | None,
+    stops: Sequence[str] | None = None,
+    limit: int | None = None,
+) -> Saved:
+    """`stops` and `limit` replace the body's own."""
+    request = _read(body, provider, sent_in)
+    if stops:
+        request = request._replace(stops=tuple(stops))
+    if limit is not None:
+        request = request._replace(limit=count(limit), limit_implicit=False, default_limit=None)
+    right = "stop_strings" if sent_in is None else sent_in.stop_name
     misnamed = tuple(
         Problem(Finding.STOP_INVALID, f"stops are sent as {name}, and this API reads {right}")
         for name in _STOP_NAMES
-        if name != right and _is_given(body.get(name))
+        if _is_given(body.get(name)) and not _read({name: body[name]}, provider, sent_in).stops
     )
     return Saved(request, misnamed + prompt_problems(request, _prompts(body)))
 
 
-def stop_name(sent_in: Format | None) -> str:
-    return "stop_strings" if sent_in is None else sent_in.stop_name
+def _read(body: Members, provider: str | None, sent_in: Format | None) -> Request:
+    if sent_in is None:
+        return _read_configuration(body)
+    return sent_in.read_request(body, Server(provider or sent_in.provider, _HOSTS.get(provider or "")), "")
 
 
 def _read_configuration(body: Members) -> Request:

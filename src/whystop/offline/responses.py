@@ -1,17 +1,19 @@
-"""Reads a saved response: JSON or server-sent events, with or without the HTTP headers before it."""
+"""Reads a saved response: JSON, or a stream in any framing, with or without HTTP headers before it."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from whystop.formats import framing
 from whystop.formats.sse import Event, SseDecoder
 from whystop.model.fields import fields
-from whystop.offline.documents import LARGEST, InputError, as_json, as_text
+from whystop.offline.documents import LARGEST, InputError, as_json, as_text, refuse_too_large
 
 _STATUS_LINE = re.compile(r"\s*HTTP/\d(?:\.\d)? (\d{3})\b.*\n?")
 _HEADER = re.compile(r"(?!(?:data|event):)[\w-]+:.*\n?")
 _EVENT_LINE = re.compile(r"^(?:data|event):", re.MULTILINE)
 _STARTS_AS_JSON = re.compile(r"\s*(?:[{\[]|//|```json)").match
+_IN_LINES = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{").match
 _PIECE = 2**16
 
 
@@ -22,10 +24,14 @@ class Response:
     """Its last event is `[DONE]`. Like `break_line`, it is known once `chunks` has been read."""
     break_line: int | None = None
     """Where the event begins that the stream ends inside."""
+    unless_streamed: InputError | None = None
+    """Lines of JSON are one reply only where the request asks for a stream."""
 
     def __init__(self, document: object) -> None:
         self.chunks: Iterable[Any]
-        if isinstance(document, (str, bytes, bytearray)):
+        if isinstance(document, (bytes, bytearray)) and framing.opens_aws_events(document):
+            self._read_aws_events(bytes(document))
+        elif isinstance(document, (str, bytes, bytearray)):
             self._read_text(as_text("response", document))
         else:
             self._read_json(document)
@@ -38,6 +44,15 @@ class Response:
         self.stream = isinstance(document, (list, tuple)) and not self.failed
         self.chunks = document if self.stream and isinstance(document, (list, tuple)) else (document,)
 
+    def _read_aws_events(self, document: bytes) -> None:
+        refuse_too_large("response", document)
+        try:
+            self.stream, self.chunks = True, framing.aws_events(document, True).values
+        except ImportError:
+            raise InputError(
+                "response", "reading Bedrock's event stream takes: pip install botocore"
+            ) from None
+
     def _read_text(self, text: str) -> None:
         at, says_stream = 0, False
         # curl prints the headers of each proxy, redirect and 100 Continue on the way.
@@ -49,12 +64,17 @@ class Response:
         if _STARTS_AS_JSON(body):
             try:
                 self._read_json(as_json("response", body, first_line))
-            except InputError:
-                if not self.failed:
+            except InputError as error:
+                if self.failed:
+                    self.chunks = (body,)
+                elif _IN_LINES(body):
+                    lines = ((data, at) for at, data in enumerate(body.split("\n"), 1))
+                    self.stream, self.chunks = True, self._events(lines, first_line)
+                    self.unless_streamed = error
+                else:
                     raise
-                self.chunks = (body,)
         elif _EVENT_LINE.search(body) or (says_stream and not self.failed):
-            self.stream, self.chunks = True, self._events(body, first_line)
+            self.stream, self.chunks = True, self._server_sent_events(body, first_line)
         elif self.failed:  # a gateway's page, or no body at all
             self.chunks = (body,)
         elif body.strip():
@@ -63,9 +83,9 @@ class Response:
         else:
             raise InputError("response", "there is no body after the headers", first_line)
 
-    def _events(self, body: str, first_line: int) -> Iterator[Any]:
+    def _events(self, events: Iterable[tuple[str, int]], first_line: int) -> Iterator[Any]:
         unreadable: InputError | None = None
-        for data, line in _data(body):
+        for data, line in events:
             if not data.strip():
                 continue
             if unreadable is not None:
@@ -78,6 +98,9 @@ class Response:
                 # Only the last event can have been cut. A column would not count its `data:`.
                 unreadable = InputError("response", f"this event is {error.cause}", error.line)
                 self.break_line = first_line + line - 1
+
+    def _server_sent_events(self, body: str, first_line: int) -> Iterator[Any]:
+        yield from self._events(_data(body), first_line)
         ending = body.rstrip()
         last = ending[ending.rfind("\n") + 1 :]
         if self.break_line is None and last and ("data:".startswith(last) or "event:".startswith(last[:6])):

@@ -14,7 +14,7 @@ class NoTokenizerError(Exception):
     """Its message says why, and what to do."""
 
 
-class Tokenizer(NamedTuple):
+class NamedTokenizer(NamedTuple):
     name: str
     encode: Callable[[str], list[int]]
 
@@ -27,13 +27,13 @@ class Tokenizer(NamedTuple):
         return alone, None if not alone or spaced[-len(alone) :] == alone else spaced
 
 
-def for_model(model: str) -> Tokenizer:
+def for_model(model: str) -> NamedTokenizer:
     if name := encodings.name_for(model):
         return _tiktoken(name)
     raise NoTokenizerError("name a tiktoken encoding or a Hugging Face tokenizer with --tokenizer")
 
 
-def by_name(name: str) -> Tokenizer:
+def by_name(name: str) -> NamedTokenizer:
     """A tiktoken encoding, a `tokenizer.json` or its folder, or a model on the Hugging Face Hub."""
     from tiktoken import list_encoding_names
 
@@ -58,14 +58,14 @@ def by_name(name: str) -> Tokenizer:
         raise NoTokenizerError(f"cannot load the tokenizer {path}: {cause}") from error
     loaded.no_padding()
     loaded.no_truncation()
-    return Tokenizer(name, lambda text: loaded.encode(text, add_special_tokens=False).ids)
+    return NamedTokenizer(name, lambda text: loaded.encode(text, add_special_tokens=False).ids)
 
 
-def _tiktoken(name: str) -> Tokenizer:
+def _tiktoken(name: str) -> NamedTokenizer:
     encoding = encodings.load(name)
     if encoding is None:
         wanted = "" if name in encodings.COMMON else f" {name}"
         raise NoTokenizerError(
             f"the encoding {name} is not on disk; `whystop doctor --download{wanted}` gets it"
         )
-    return Tokenizer(name, lambda text: encoding.encode(text, allowed_special="all"))
+    return NamedTokenizer(name, lambda text: encoding.encode(text, allowed_special="all"))

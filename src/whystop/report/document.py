@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeVar
 
-from whystop.diagnosis.remedies import REMEDIES
-from whystop.model.vocabulary import Cause, Outcome
+from whystop.model.vocabulary import Cause, Finding, Outcome
 from whystop.report import turns
 from whystop.report.calls import Group, OutcomeAndCause, Place
 from whystop.report.inference import quantile
@@ -25,7 +24,7 @@ VERSION = 1
 
 Json = dict[str, Any]
 
-_REMEDIES = {finding.value: remedy for finding, remedy in REMEDIES.items()}
+_REMEDIES = {finding.value: finding.remedy for finding in Finding}
 _EXPECTED_CUT = (Outcome.COMPLETE.value, Cause.MAX_TOKENS.value)
 _LENGTH_BINS = 48
 _MOST_SERIES = 50

@@ -13,7 +13,7 @@ from whystop.formats.dialects import NATURAL_ENDS
 from whystop.formats.errors import read_error
 from whystop.formats.reasons import read_reason
 from whystop.model import Generation, Interruption, Reply, Request, names
-from whystop.model.vocabulary import PRECEDENCE, Api, Cause, Source
+from whystop.model.vocabulary import PRECEDENCE, Cause, Source
 from whystop.report.calls import UNKNOWN, CallProfile, Service, decoded, first, text, texts
 from whystop.report.inputs.spans import Attributes, ExportedSpan, Plain, count, plain
 from whystop.report.own import group_of
@@ -149,7 +149,7 @@ def verdict_of(
     if len(words) > 1 or facts.choices > 1:
         tokens = None  # the count is their sum
     request = Request(
-        Api.MESSAGES if known.provider == "anthropic" else Api.CHAT,
+        "messages" if known.provider == "anthropic" else "chat",
         str(known.provider),
         known.group.model,
         choices=facts.choices,

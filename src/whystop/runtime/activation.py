@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from whystop import integrations
 from whystop.context import installs
-from whystop.runtime import background, calls, core, exits, faults, settings
+from whystop.runtime import background, blind_spots, calls, core, exits, faults, settings
 from whystop.runtime.core import Runtime
 
 if TYPE_CHECKING:
@@ -54,8 +54,13 @@ def activate() -> Runtime | None:
             installs.declare(chosen.application, libraries=patched)
             for integration in integrations.known():
                 if integration.is_wanted(chosen):
-                    runtime.patcher.apply(integration, partial(_prepare, runtime))
+                    runtime.patcher.apply(integration, partial(_imported, runtime, integration.name))
         return core.active
+
+
+def _imported(runtime: Runtime, client: str) -> None:
+    blind_spots.note_client(client)
+    _prepare(runtime)
 
 
 def _prepare(runtime: Runtime) -> None:

@@ -4,6 +4,7 @@ import contextvars
 import inspect
 import sys
 from collections.abc import Awaitable, Callable, Generator
+from contextlib import suppress
 from typing import Any
 
 from whystop.context.tasks import Task, running_loop
@@ -13,6 +14,8 @@ from whystop.runtime import core, faults, open_streams
 
 # Where the clients' streams, stream helpers and raw wrappers keep their HTTP response.
 _RESPONSE_ATTRIBUTES = ("response", "http_response", "_response")
+_POOLED_ATTRIBUTES = ("raw", "_raw_stream")
+"""Where requests and botocore keep urllib3's."""
 
 _closing: set[object] = set()
 """An event loop holds its tasks only weakly."""
@@ -42,19 +45,20 @@ def cancel(target: Any, *, source: str) -> Awaitable[None]:
 
 def close_stream(stream: object, interruption: Interruption) -> Awaitable[None]:
     """End the generation with `interruption`, unless it has ended, and close `stream` as `cancel` does."""
-    response = _response_of(stream)
+    response = _holding(stream, _RESPONSE_ATTRIBUTES, "aiter_raw")
     close = _closer(stream, response)
     is_async = inspect.iscoroutinefunction(close) or inspect.isasyncgen(stream)
     if is_async:
         import asyncio
 
         loop = asyncio.get_running_loop()
-    if response is not None:
+    pooled = _holding(stream, _POOLED_ATTRIBUTES, "release_conn")
+    if (beneath := pooled if response is None else response) is not None:
         for open_stream in open_streams.all_open():
-            if open_stream.response is not None and open_stream.response() is response:
+            if open_stream.response is not None and open_stream.response() is beneath:
                 open_stream.call.settle(interruption)
     if not is_async:
-        _wake_reader(response)
+        _wake_reader(response, pooled)
         # In the caller's own context, in which a generator may have variables to reset.
         token = open_streams.closing_as.set(interruption)
         try:
@@ -79,9 +83,10 @@ def _cancel_task(task: Task, source: str) -> None:
     task.cancel()
 
 
-def _response_of(stream: object) -> Any:
-    candidates = (stream, *(getattr(stream, name, None) for name in _RESPONSE_ATTRIBUTES))
-    return next((candidate for candidate in candidates if hasattr(candidate, "aiter_raw")), None)
+def _holding(stream: object, attributes: tuple[str, ...], method: str) -> Any:
+    """The stream itself, or the first of its attributes, that has this method."""
+    candidates = (stream, *(getattr(stream, name, None) for name in attributes))
+    return next((candidate for candidate in candidates if hasattr(candidate, method)), None)
 
 
 def _closer(stream: Any, response: Any) -> Callable[[], Any]:
@@ -96,8 +101,11 @@ def _closer(stream: Any, response: Any) -> Callable[[], Any]:
     return close
 
 
-def _wake_reader(response: Any) -> None:
+def _wake_reader(response: Any, pooled: Any) -> None:
     """Closing a socket neither wakes a thread that is reading it nor, until it wakes, tells the server."""
+    if pooled is not None:
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):  # before urllib3 2.3, or closed
+            pooled.shutdown()
     if response is None or response.is_closed or response.http_version != "HTTP/1.1":
         return
     import socket

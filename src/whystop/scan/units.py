@@ -20,7 +20,8 @@ _STRUCTURE = Lazy(
 )
 _SENTENCE = Lazy(r"(?:[^\W\d]+,? ){2}.*[.!?]\s|[^\W\d\x00-\x7f]{4}[。！？]")
 _ORDINAL = Lazy(
-    rf"(?:\n|(?<=[.。]) ?)[ *#]*(?i:(?:step|schritt|étape|paso|passo|шаг|第) ?)?(?:{NUMBER.pattern})步?[.):、：]"
+    r"(?:\n|(?<=[.。]) ?)[ *#]*(?i:(?:step|schritt|étape|paso|passo|шаг|第) ?)?"
+    rf"(?:{NUMBER.pattern})步?[.):、：]"
 )
 _WORDS = Lazy(r"(?:[^\W\d]+\W+){3}|[^\W\d\x00-\x7f]{6}")
 _WRAP = 80

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from opentelemetry.sdk.resources import Resource
 
 
-class _Signal(NamedTuple):
+class _SdkParts(NamedTuple):
     sdk: str
     provider: str
     otlp: str
@@ -38,11 +38,11 @@ class _Signal(NamedTuple):
 
 
 _SIGNALS = {
-    "traces": _Signal("trace", "TracerProvider", "trace_exporter", "Span", "OTEL_BSP_SCHEDULE_DELAY", 5000),
-    "metrics": _Signal(
+    "traces": _SdkParts("trace", "TracerProvider", "trace_exporter", "Span", "OTEL_BSP_SCHEDULE_DELAY", 5000),
+    "metrics": _SdkParts(
         "metrics", "MeterProvider", "metric_exporter", "Metric", "OTEL_METRIC_EXPORT_INTERVAL", 15_000
     ),
-    "logs": _Signal(
+    "logs": _SdkParts(
         f"{PRIVATE_PREFIX}logs",
         "LoggerProvider",
         f"{PRIVATE_PREFIX}log_exporter",

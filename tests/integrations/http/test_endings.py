@@ -124,7 +124,7 @@ def test_cancel_wakes_a_thread_that_reads_with_requests(captured, server):
         with pytest.raises(requests.RequestException):
             lines.extend(response.iter_lines())
 
-    reader = threading.Thread(target=read)
+    reader = threading.Thread(target=read, daemon=True)
     reader.start()
     eventually(lambda: len(lines) == 2)
     whystop.cancel(response, source="breaker")

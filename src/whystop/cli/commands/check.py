@@ -13,7 +13,7 @@ from whystop.model import Request
 from whystop.model.vocabulary import Finding
 from whystop.offline import tokens
 from whystop.offline.documents import InputError
-from whystop.offline.requests import Saved, format_of, read_body, read_saved, stop_name
+from whystop.offline.requests import Saved, format_of, read_body, read_saved
 
 HELP = "Review a request's stops and limit before it is sent."
 
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "request",
         nargs="?",
         metavar="FILE",
-        help="an OpenAI or Anthropic request body, or a generation_config.json; - for standard input",
+        help="an API's request body, or a generation_config.json; - for standard input",
     )
     parser.add_argument(
         "--stop",
@@ -93,16 +93,12 @@ def _read(arguments: argparse.Namespace) -> Saved:
         raise UserError(error.naming(saved.name_of(path))) from error
     if arguments.model:
         body["model"] = arguments.model
-    sent_in = format_of(body)
-    if arguments.stop:
-        body[stop_name(sent_in)] = arguments.stop
-    if arguments.max_tokens is not None:
-        names = ("max_new_tokens",) if sent_in is None else sent_in.limit_names
-        body |= dict.fromkeys(names, arguments.max_tokens)
-    return read_saved(body, arguments.provider, sent_in)
+    return read_saved(body, arguments.provider, format_of(body), arguments.stop, arguments.max_tokens)
 
 
-def _tokenizer(arguments: argparse.Namespace, request: Request) -> tuple[tokens.Tokenizer | None, str | None]:
+def _tokenizer(
+    arguments: argparse.Namespace, request: Request
+) -> tuple[tokens.NamedTokenizer | None, str | None]:
     try:
         if arguments.tokenizer:
             return tokens.by_name(arguments.tokenizer), None

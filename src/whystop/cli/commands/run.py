@@ -53,14 +53,22 @@ def execute(arguments: argparse.Namespace) -> int:
         return _cannot_run(command[0], "not executable" if exists else "no such program", exists)
     with tempfile.TemporaryDirectory(prefix="whystop-") as folder:
         path = _emptied(arguments.out or Path(folder, "spans.jsonl"))
-        switches = {settings.variable("enabled"): "1", settings.variable("run_file"): str(path)}
+        notes = Path(folder, "notes.txt")
+        given = {"enabled": "1", "run_file": path, "run_notes": notes}
+        switches = {settings.variable(field): str(value) for field, value in given.items()}
         try:
             status = _supervise(command, {**os.environ, **switches}, path if arguments.live else None)
         except OSError as error:
             return _cannot_run(command[0], error.strerror, exists=True)
         failed = None
         try:
-            failed = _report(path, arguments.out, rules)
+            written = path.stat()
+            if written.st_size:
+                failed = _report(path, arguments.out, rules)
+            elif not written.st_mtime:
+                path.touch()
+            for remark in _remarks(written, notes, status):
+                _say(remark)
         except (ReportError, OSError) as error:  # the program's status matters more than our report
             _say(f"no report: {error}")
     if status == 0 and rules and failed is None:  # a check must not pass because nothing was recorded
@@ -113,26 +121,43 @@ def _report(path: Path, kept_as: Path | None, rules: "list[Rule]") -> bool | Non
     from whystop.cli.views import terminal
     from whystop.report import checks, document, loading
 
-    written = path.stat()
+    output = console(stderr=True)
+    report = document.build(loading.load([str(path)]))
+    report["checks"] = [checks.check(rule, report) for rule in rules if report["generations"]]
+    terminal.print_short(report, output)
+    if kept_as is not None:
+        output.print(f"\nFor the whole report: whystop report {visible(str(kept_as))}", style="dim")
+    return any(check["failed"] for check in report["checks"]) if report["checks"] else None
+
+
+def _remarks(written: os.stat_result, notes: Path, status: int) -> list[str]:
+    """What the run's spans leave out; where there are none, the likely reason."""
+    from whystop.runtime import blind_spots
+
+    unobserved, clients = blind_spots.read(notes)
     if written.st_size:
-        output = console(stderr=True)
-        report = document.build(loading.load([str(path)]))
-        report["checks"] = [checks.check(rule, report) for rule in rules if report["generations"]]
-        terminal.print_short(report, output)
-        if kept_as is not None:
-            output.print(f"\nFor the whole report: whystop report {visible(str(kept_as))}", style="dim")
-        return any(check["failed"] for check in report["checks"]) if report["checks"] else None
+        return unobserved
     if settings.sdk_disabled():
-        _say("nothing was observed, because OTEL_SDK_DISABLED is true")
-    elif written.st_mtime:
-        _say("no generations were observed; `whystop doctor` lists the libraries that whystop patches")
-    else:
-        path.touch()
-        _say(
+        return ["nothing was observed, because OTEL_SDK_DISABLED is true"]
+    if not written.st_mtime:
+        return [
             "nothing was observed, because whystop never started inside the program; "
             "install it in the Python environment that the program uses"
+        ]
+    if unobserved:
+        reason = "; ".join(unobserved)
+    elif status:
+        reason = f"the program exited with status {status}, most likely before its first call"
+    elif not settings.read().http:
+        reason = f"{settings.variable('http')} is off, which leaves out every client but openai and anthropic"
+    elif clients:
+        reason = f"the program imports {', '.join(clients)}, but made no call; does a cache or a mock answer?"
+    else:
+        reason = (
+            "the program imported no client that whystop knows, and posted to no API that it knows; "
+            "`whystop doctor` lists the libraries that it observes here"
         )
-    return None
+    return [f"no generations were observed: {reason}"]
 
 
 def _cannot_run(program: str, reason: str | None, exists: bool) -> int:

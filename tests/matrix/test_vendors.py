@@ -1,0 +1,130 @@
+"""The vendors' real clients, which whystop sees only through their HTTP libraries."""
+
+import asyncio
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+
+import whystop
+from tests.support import native, replies
+from tests.support.apis import Api
+from tests.support.captured import Captured
+from tests.support.http_ways import each
+from tests.support.native import CUT_AT_THE_LIMIT, facts, root
+from tests.support.programs import run_whystop
+from tests.support.scripted import DROP, HANG, whole
+from tests.support.vendors import CLIENTS, VENDORS
+from whystop.guards import guard_stream
+
+WAYS = [
+    pytest.param(vendor, is_async, stream, id=f"{vendor}{'-async' * is_async}{'-stream' * stream}")
+    for vendor in VENDORS
+    for is_async in (False, True)[: 1 + vendor.can_be_async]
+    for stream in (False, True)[: 1 + vendor.can_stream]
+]
+STREAMS = [way for way in WAYS if way.values[2] and way.values[0] in CLIENTS]
+every_way = pytest.mark.parametrize(("vendor", "is_async", "stream"), WAYS)
+every_stream = pytest.mark.parametrize(("vendor", "is_async", "stream"), STREAMS)
+# What a client makes up afresh for each call.
+_FRESH = re.compile(r"(chatcmpl-)?[0-9a-f]{8}-[0-9a-f-]{27}|created=\d+|sdk_http_response=.*?\),", re.S)
+
+
+def answering(server, wire, stream):
+    """LiteLLM also asks Ollama about the model, and DSPy picks the API by itself."""
+    others = {"/api/show": whole({}), "/v1/responses": replies.script(Api.RESPONSES, stream, reason="limit")}
+    server.default = lambda request: others.get(request.path) or wire.script(stream)
+
+
+def last_generation(server):
+    request = next(each for each in reversed(server.received) if each.path != "/api/show")
+    return request.path, request.body, list(request.headers)
+
+
+def ask(server, vendor, is_async, stream, wrap=lambda result: result):
+    async def main():
+        result = wrap(await vendor.ask(root(server), is_async, stream))
+        if not stream or isinstance(result, bytes):
+            return result
+        return [chunk async for chunk in each(result, is_async)]
+
+    return asyncio.run(main())
+
+
+@every_way
+def test_a_truncation_is_seen_once_and_nothing_else_changes(server, vendor, is_async, stream):
+    answering(server, vendor.wire, stream)
+    without = _FRESH.sub("", repr(ask(server, vendor, is_async, stream)))
+    plain = last_generation(server)
+    captured = Captured().instrument()
+    assert _FRESH.sub("", repr(ask(server, vendor, is_async, stream))) == without
+    assert last_generation(server) == plain
+    assert facts(captured.span()) == CUT_AT_THE_LIMIT
+    assert captured.counts() == {"max_tokens": 1}
+    assert Path(__file__).parents[1] in Path(captured.attributes()["code.file.path"]).parents
+
+
+@every_stream
+@pytest.mark.parametrize("then", [[], [DROP]], ids=["clean", "dropped"])
+def test_a_stream_that_ends_early_is_cut(captured, server, vendor, is_async, stream, then):
+    server.default = script = vendor.wire.script(True)
+    script.steps[2:] = then
+    if then:
+        with pytest.raises(Exception, match=r"(?i)incomplete|prematurely|not completed|connection"):
+            ask(server, vendor, is_async, True)
+    else:
+        ask(server, vendor, is_async, True)
+    assert captured.counts() == {"stream_cut": 1}
+
+
+@every_stream
+def test_the_guard_ends_a_loop(captured, server, vendor, is_async, stream):
+    server.default = script = vendor.wire.script(True, pieces=["I am so very sorry about that. "] * 200)
+    script.steps[150:] = [HANG]
+    guards = []
+    chunks = ask(
+        server, vendor, is_async, True, lambda result: guards.append(guard_stream(result)) or guards[0]
+    )
+    assert (guards[0].tripped, len(chunks) < 50) == ("repetition_loop", True)
+    # Closing google-genai's async stream leaves its response open, until the garbage collector runs.
+    assert captured.counts() == {"cancelled" if is_async and "google" in vendor.name else "repetition": 1}
+
+
+@pytest.mark.parametrize("vendor", CLIENTS, ids=str)
+@pytest.mark.parametrize("stream", [False, True])
+def test_explain_takes_what_the_client_gives(server, vendor, stream):
+    server.default = vendor.wire.script(stream)
+    reply = ask(server, vendor, False, stream)
+    (ending,) = whystop.explain(server.received[0].body, reply)
+    assert (ending.cause, ending.tokens_generated) == ("max_tokens", native.LIMIT)
+
+
+def test_the_signature_still_verifies(captured, server):
+    server.default = native.CONVERSE.script(False)
+    ask(server, CLIENTS[2], False, False)
+    (sent,) = server.received
+    signed = re.search(r"SignedHeaders=([^,]+)", sent.headers["authorization"])[1].split(";")
+    request = AWSRequest("POST", root(server) + sent.path, {n: sent.headers[n] for n in signed}, sent.body)
+    request.context["timestamp"] = sent.headers["x-amz-date"]
+    signer = SigV4Auth(Credentials("dummy", "dummy"), "bedrock", "us-east-1")
+    signature = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
+    assert sent.headers["authorization"].endswith(f"Signature={signature}")
+    assert captured.counts() == {"max_tokens": 1}
+
+
+@pytest.mark.parametrize("name", ["boto3-converse", "groq"])
+def test_each_attempt_of_a_clients_own_retries_is_a_call(captured, server, name):
+    vendor = next(each for each in CLIENTS if each.name == name)
+    server.will_send(whole({"message": "Busy"}, 503), vendor.wire.script(False))
+    ask(server, vendor, False, False)
+    assert [span.attributes["whystop.cause"] for span in captured.spans()] == ["error", "max_tokens"]
+
+
+def test_a_websocket_is_said_to_be_unobserved():
+    program = "import openai; openai.OpenAI(api_key='key', base_url='http://127.0.0.1:1').realtime.connect(model='m')"
+    said = run_whystop("run", sys.executable, "-c", program).stderr
+    assert "no generations were observed: the program uses OpenAI's Realtime API over a websocket" in said
