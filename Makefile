@@ -7,7 +7,7 @@ BIN := .venv/bin
 # uv installs no bytecode, so with this set every process would compile torch afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo demo-transformers test test-quick test-browser test-matrix bench soak lint format
+.PHONY: demo demo-transformers test test-quick test-browser test-matrix bench soak fuzz lint format
 
 demo: .venv/.demo
 	@$(BIN)/whystop run -- $(BIN)/python examples/demo.py
@@ -39,6 +39,10 @@ soak: .venv/.dev
 	@stack/build.sh otelcol
 	$(BIN)/python -m tests.benchmarks.soak $(ARGS)
 
+fuzz: .venv/.fuzz
+	for target in $(or $(TARGETS),event_streams replies report_input); do \
+		$(BIN)/python -m tests.fuzz.$$target -max_total_time=$(or $(FUZZ_SECONDS),600) || exit; done
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -58,6 +62,6 @@ $(UV):
 $(BIN)/python: | $(UV)
 	$(UV) venv --python $(PYTHON) .venv
 
-.venv/.dev .venv/.demo .venv/.demo-transformers: .venv/.%: pyproject.toml src/whystop.pth | $(BIN)/python
+.venv/.dev .venv/.fuzz .venv/.demo .venv/.demo-transformers: .venv/.%: pyproject.toml src/whystop.pth | $(BIN)/python
 	$(UV) pip install --python $(BIN)/python --editable . --group $*
 	@touch $@

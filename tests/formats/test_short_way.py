@@ -1,4 +1,6 @@
-"""A chat chunk is read the same as the client's model, which may take the short way, and as JSON."""
+"""A chat chunk is read the same on the short way, as the client's model or as JSON, and on the long way."""
+
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -38,9 +40,20 @@ def text_chunk(top=(), choice=(), delta=()):
 
 
 def read_both_ways(chunks, model=ChatCompletionChunk):
-    as_json = read("chat", chunks, stop=["END"])
-    assert read("chat", [model.construct(**each) for each in chunks], stop=["END"]) == as_json
-    return as_json[1].generations[0]
+    with mock.patch.object(chat, "_is_usual", lambda chunk: False):
+        the_long_way = read("chat", chunks, stop=["END"])
+    assert read("chat", chunks, stop=["END"]) == the_long_way
+    assert read("chat", [model.construct(**each) for each in chunks], stop=["END"]) == the_long_way
+    return the_long_way[1].generations[0]
+
+
+@pytest.mark.parametrize("make", [dict, ChatCompletionChunk.construct])
+def test_plain_text_takes_the_short_way(make):
+    with mock.patch.object(
+        chat.ChatReader, "_read", autospec=True, side_effect=chat.ChatReader._read
+    ) as long:
+        read("chat", [make(**text_chunk()) for _ in range(5)])
+    assert long.call_count == 1
 
 
 @settings(max_examples=300)
@@ -48,7 +61,7 @@ def read_both_ways(chunks, model=ChatCompletionChunk):
     st.lists(
         st.builds(
             text_chunk,
-            members(*chat._CHUNK_EXTRAS, "obfuscation"),
+            members(*chat._CHUNK_EXTRAS, "usage", "obfuscation"),
             members(*chat._CHOICE_EXTRAS, "finish_reason"),
             members(*chat._MESSAGE_EXTRAS, *dialects.REASONING_FIELDS, "refusal"),
         ),

@@ -1,14 +1,8 @@
-"""Fuzzes all that `whystop report` does with a file: python -m tests.fuzz.report_input -max_total_time=600
-
-Needs atheris. Keep each crash as a case in tests/report/test_reading.py.
-"""
+"""Fuzzes all that `whystop report` does with a file. Keep each crash in tests/report/test_reading.py."""
 
 import gzip
 import io
 import json
-import random
-import sys
-import tempfile
 from pathlib import Path
 
 import atheris
@@ -18,40 +12,11 @@ with atheris.instrument_imports(include=["whystop.report", "whystop.cli.views"])
 
 from opentelemetry.sdk.trace import TracerProvider, export
 
+from tests.fuzz.driver import fuzz
+
 DATA = Path(__file__).parents[1] / "report" / "data"
-ODD_VALUES = [
-    *(
-        None,
-        True,
-        0,
-        -1,
-        2**31 - 1,
-        2**63 - 1,
-        2**64,
-        10**400,
-        0.5,
-        float("nan"),
-        float("inf"),
-        [],
-        {},
-        [[]],
-        [None],
-    ),
-    *(
-        "",
-        "0",
-        "1",
-        "9" * 19,
-        "=",
-        "[",
-        "[1]",
-        "[{}]",
-        '{"n":9e9}',
-        '{"stop":{"a":1}}',
-        "\ud800",
-        "\0",
-        "é" * 400,
-    ),
+WORDS = [
+    *("0", "1", "9" * 19, "=", "[", "[1]", "[{}]", '{"n":9e9}', '{"stop":{"a":1}}'),
     *("max_tokens", "queued", "complete", "unknown", "length", "chat", "ERROR", "0001-01-01T00:00:00+23:00"),
     *({"stringValue": ""}, {"intValue": "0"}, {"doubleValue": "NaN"}, {"arrayValue": {"values": [{}]}}),
 ]
@@ -84,30 +49,5 @@ def seeds():
     yield console.getvalue().encode()
 
 
-def mutate(data, most, seed):
-    """Most changes of bytes only break the JSON, so two in three change a value and keep it whole."""
-    chance = random.Random(seed)
-    try:
-        first, end = json.JSONDecoder().raw_decode(text := data.decode())
-        places = list(places_in(first))
-    except (ValueError, RecursionError):
-        places = []
-    if not places or chance.random() < 1 / 3:
-        return atheris.Mutate(data, most)
-    (owner, key), (other, other_key) = chance.choices(places, k=2)
-    owner[key] = chance.choice([chance.choice(ODD_VALUES), json.loads(json.dumps(other[other_key]))])
-    return (json.dumps(first) + text[end:]).encode()[:most]
-
-
-def places_in(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places_in(value[key])
-
-
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as corpus:
-        for number, seed in enumerate(seeds()):
-            Path(corpus, str(number)).write_bytes(seed)
-        atheris.Setup([*sys.argv, "-max_len=12000", "-timeout=60", corpus], check, custom_mutator=mutate)
-        atheris.Fuzz()
+    fuzz(check, seeds(), WORDS)

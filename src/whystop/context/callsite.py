@@ -40,8 +40,12 @@ class CallSite(NamedTuple):
         return next(lines, None) or self.code.co_firstlineno
 
     @property
+    def name(self) -> str:
+        return getattr(self.code, "co_qualname", None) or self.code.co_name
+
+    @property
     def function(self) -> str:
-        return f"{self.module}.{getattr(self.code, 'co_qualname', self.code.co_name)}"
+        return f"{self.module}.{self.name}"
 
 
 class _Edge(Enum):

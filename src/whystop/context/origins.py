@@ -36,8 +36,9 @@ of_threads: dict[int, str] = {}
 
 
 def find(site: CallSite | None) -> str | None:
-    name = innermost() or _test() or (site and _function(site.function))
-    return _exportable(name) if name else None
+    if name := innermost() or _test():
+        return _exportable(name)
+    return site and _function(site.module, site.name)
 
 
 def enter(name: str, owner: object) -> None:
@@ -116,9 +117,9 @@ def _test_name(running: str) -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def _function(name: str) -> str:
+def _function(module: str, name: str) -> str:
     """A comprehension is a function in some versions of Python only, so it counts as the one around it."""
-    return _UNNAMED_SCOPES.sub("", name)
+    return _exportable(_UNNAMED_SCOPES.sub("", f"{module}.{name}"))
 
 
 @lru_cache(maxsize=1024)

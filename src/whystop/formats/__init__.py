@@ -3,7 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 
 from whystop.formats.errors import read_error
@@ -13,6 +13,10 @@ from whystop.formats.requests import Server
 from whystop.model.fields import Members, declared, fields
 
 __all__ = ["Fit", "Format", "Reader", "Server", "at_path", "known", "of_reply", "read_error", "register"]
+
+_MOST_PATHS = 256
+_of_paths: dict[str, Format] = {}
+"""Only those that have a format: the rest hold ids, and seldom come twice."""
 
 
 @cache
@@ -26,22 +30,23 @@ def register(added: Format) -> None:
     """For a format that lives outside this package."""
     known()[added.name] = added
     _any_path.cache_clear()
-    _at_known_path.cache_clear()
+    _of_paths.clear()
 
 
 def at_path(path: str) -> Format | None:
     """The format that is posted to this path, which has no query. Every POST of a process is asked about."""
-    return _at_known_path(path) if _any_path().search(path) else None
+    found = _of_paths.get(path)
+    if found is None and _any_path().search(path):
+        if len(_of_paths) >= _MOST_PATHS:
+            _of_paths.clear()
+        found = next(each for each in known().values() if re.search(rf"(?:{each.path})\Z", path))
+        _of_paths[path] = found
+    return found
 
 
 @cache
 def _any_path() -> re.Pattern[str]:
     return re.compile(rf"(?:{'|'.join(each.path for each in known().values())})\Z")
-
-
-@lru_cache(maxsize=256)
-def _at_known_path(path: str) -> Format:
-    return next(each for each in known().values() if re.search(rf"(?:{each.path})\Z", path))
 
 
 def of_request(body: Members, among: Iterable[Format] | None = None) -> Format | None:

@@ -16,11 +16,12 @@ from whystop.model.fields import MISSING, Members, at, count, declared, fields, 
 _MOST_UNASKED_CHOICES = 128
 
 # What a chunk, a choice and a message may hold besides their text. `_read` looks for these and no others,
-# and any of them sends a chunk there. The client's models declare none, and keep them as extras.
+# and any of them sends a chunk there. openai's models declare only `audio`, and keep the rest as extras.
 _CHUNK_EXTRAS = frozenset({"error", "timings", "value", *dialects.ENVELOPES})
 _DIALECT_PATHS = dialects.REASON_PATHS + dialects.NATIVE_REASON_PATHS + dialects.MATCHED_STOP_PATHS
 _CHOICE_EXTRAS = frozenset({"error", "usage", *(path[0] for path in _DIALECT_PATHS)}) - {"finish_reason"}
 _MESSAGE_EXTRAS = frozenset(dialects.OTHER_OUTPUT_FIELDS)
+_BESIDE_TEXT = ("refusal", "function_call", "tool_calls", *_MESSAGE_EXTRAS, *dialects.REASONING_FIELDS)
 
 
 class ChatReader(Reader):
@@ -30,43 +31,38 @@ class ChatReader(Reader):
     _call_offset = 0
 
     def feed(self, chunk: Any) -> None:
-        # Nearly every chunk of a live stream is a pydantic model with one more piece of the same kind as the
-        # last. This is the way for those, at a quarter of the cost; all else falls through to `_read`.
+        # Nearly every chunk of a stream is one more piece of the same kind as the last. This is the short
+        # way for those, as JSON or as the client's model, at a quarter of the cost. All else goes to `_read`.
         piece = None
         try:
-            body = chunk.__dict__
-            (only,) = body["choices"]
-            entry = only.__dict__
-            choice = self._writing[entry["index"]]
-            if (
-                entry["finish_reason"]
-                or entry["logprobs"]
-                or body["usage"]
-                or ((extra := chunk.__pydantic_extra__) and any(map(extra.get, _CHUNK_EXTRAS)))
-                or ((extra := only.__pydantic_extra__) and any(map(extra.get, _CHOICE_EXTRAS)))
-            ):
+            if not self._writing:
                 pass
-            elif (delta := entry.get("delta")) is None:
-                piece = choice.kind == TEXT and entry["text"]
-            else:
-                message, extra = delta.__dict__, delta.__pydantic_extra__
-                text, calls = message["content"], message["tool_calls"]
-                thought = extra and _thought_in(extra)
-                if (
-                    message["refusal"]
-                    or message["function_call"]
-                    or (extra and any(map(extra.get, _MESSAGE_EXTRAS)))
+            elif type(chunk) is dict:
+                (entry,) = chunk["choices"]
+                choice, message = self._writing[entry["index"]], entry["delta"]
+                if not (
+                    choice.kind != TEXT
+                    or chunk.get("usage")
+                    or entry.get("finish_reason")
+                    or entry.get("logprobs")
+                    or (not _CHUNK_EXTRAS.isdisjoint(chunk) and any(map(chunk.get, _CHUNK_EXTRAS)))
+                    or (not _CHOICE_EXTRAS.isdisjoint(entry) and any(map(entry.get, _CHOICE_EXTRAS)))
+                    or (len(message) > 1 and any(map(message.get, _BESIDE_TEXT)))
                 ):
-                    pass
-                elif text:
-                    piece = choice.kind == TEXT and not (thought or calls) and text
-                elif thought:
-                    piece = choice.kind == REASONING and not calls and thought
-                elif calls:
-                    (call,) = calls
-                    function = call.function.__dict__
-                    if not function["name"] and 0 <= call.index + self._call_offset == choice.kind:
-                        piece = function["arguments"]
+                    piece = message["content"]
+            else:
+                body = chunk.__dict__
+                (only,) = body["choices"]
+                entry = only.__dict__
+                choice = self._writing[entry["index"]]
+                if not (
+                    entry["finish_reason"]
+                    or entry["logprobs"]
+                    or body["usage"]
+                    or ((extra := chunk.__pydantic_extra__) and any(map(extra.get, _CHUNK_EXTRAS)))
+                    or ((extra := only.__pydantic_extra__) and any(map(extra.get, _CHOICE_EXTRAS)))
+                ):
+                    piece = self._next_piece(choice, entry)
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
         if type(piece) is not str or not piece:
@@ -78,6 +74,25 @@ class ChatReader(Reader):
         choice.room = room = choice.room - len(piece) - PIECE_WEIGHT
         if room < 0:
             choice.flush()
+
+    def _next_piece(self, choice: Choice, entry: Members) -> object:
+        """Of a client's model of a choice that goes on: its piece, if that is all that it holds."""
+        if (delta := entry.get("delta")) is None:
+            return choice.kind == TEXT and entry["text"]
+        message, extra = delta.__dict__, delta.__pydantic_extra__
+        if message["refusal"] or message["function_call"] or message.get("audio"):
+            return None
+        if extra and any(map(extra.get, _MESSAGE_EXTRAS)):
+            return None
+        text, calls, thought = message["content"], message["tool_calls"], extra and _thought_in(extra)
+        if text:
+            return choice.kind == TEXT and not (thought or calls) and text
+        if thought:
+            return choice.kind == REASONING and not calls and thought
+        (call,) = calls
+        function = call.function.__dict__
+        goes_on = not function["name"] and 0 <= call.index + self._call_offset == choice.kind
+        return goes_on and function["arguments"]
 
     def _read(self, body: Members) -> None:
         if self._model is None:
@@ -200,9 +215,11 @@ def _thought_in(message: Members) -> object:
 
 def _is_usual(chunk: object) -> bool:
     """False for the models of a client that declares one of the extras, where `feed` would not see it."""
+    if type(chunk) is dict:
+        return True
     body = declared(chunk)
     entry = declared(next(iter(items(body.get("choices"))), None))
-    message = declared(entry.get("delta")).keys()
+    message = declared(entry.get("delta")).keys() - {"audio"}
     return (
         bool(entry)
         and _CHUNK_EXTRAS.isdisjoint(body)
@@ -283,7 +300,7 @@ FORMATS = (
     ),
     Format(
         name="completions",
-        path="(?<!/chat)/completions",
+        path="/(?<!/chat/)completions",
         is_request=lambda body: isinstance(body.get("prompt"), (str, list)),
         fit=lambda body: Fit.LIKELY if "prompt" in body and "messages" not in body else Fit.NONE,
         is_reply=_is_reply,

@@ -127,9 +127,16 @@ class ChoiceScanner:
     def _short(self) -> _Text:
         request, text = self._request, self._text
         marks, thinking, json = _NO_MARKS, None, None
-        if request.stops or "<" in text or "[" in text or (request.has_tools and "{" in text):
+        stops = prepared(request.stops) if request.stops else None
+        # Plain prose, in which there is nothing to mark, is told by a few quick searches.
+        if (
+            "<" in text
+            or "[" in text
+            or (request.has_tools and "{" in text)
+            or (stops and ("`" in text or stops.candidates(text)))
+        ):
             marks = Marks(request)
-            marks.scan(prepared(request.stops) if request.stops else None, text, 0, len(text), 0)
+            marks.scan(stops, text, 0, len(text), 0)
             if closing := awaited_tag(text):
                 thinking = closing not in text
         if (request.wants_json or request.stops) and not self._arguments and needs_json_check(request, text):

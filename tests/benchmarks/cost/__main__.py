@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks.cost.rivals import RIVALS
+from tests.benchmarks.cost.rivals import OF_VENDORS, RIVALS, VENDOR_CLIENTS
 from tests.support.programs import run
 
 MODES = ("sync", "async")
@@ -19,11 +19,11 @@ console = Console(width=170, highlight=False)
 missed = []
 
 
-def python_for(name):
+def python_for(name, packages):
     home = Path(os.environ["WHYSTOP_CACHE"], "peers", name)
     python, uv = home / "bin" / "python", os.environ["UV"]
     run(uv, "venv", "--allow-existing", "--python", sys.executable, home)
-    run(uv, "pip", "install", "--compile-bytecode", "--python", python, "-e", ".", *RIVALS[name].packages)
+    run(uv, "pip", "install", "--compile-bytecode", "--python", python, "-e", ".", *packages)
     return python
 
 
@@ -75,6 +75,20 @@ def show_apart(micros):
         ratio = f"{judged(name, added / micros[against], most)} of {against.lower()}" if against else ""
         rows.append((name, f"{added:.3g}", ratio))
     show("Added CPU in µs, against whystop itself", ("Measure", "µs", "Ratio"), rows)
+
+
+def show_unrelated(micros):
+    rows = [(name, judged(f"an unrelated POST, {name}", added, 5)) for name, added in micros.items()]
+    show("Added CPU for a request that is no generation", ("Library", "µs"), rows)
+
+
+def show_vendors():
+    rows = []
+    for name, rival in OF_VENDORS.items():
+        added = measure(python_for(name, (rival.package, VENDOR_CLIENTS[rival.vendor])), "vendors", name)
+        ours, theirs = added["whystop"], added["rival"]
+        rows.append((name, f"{ours:.0f} / {theirs:.0f}", judged(f"CPU against {name}", ours / theirs, 1)))
+    show("Added CPU for a short reply, in µs: whystop / the other", ("Against", "µs", "Ratio"), rows)
 
 
 def show_growth(result):
@@ -136,10 +150,12 @@ def show_endings(pythons):
 
 def main(parts):
     with console.status("Installing the other instrumentations"):
-        pythons = {name: python_for(name) for name in RIVALS}
+        pythons = {name: python_for(name, rival.packages) for name, rival in RIVALS.items()}
     steps = {
         "cpu": lambda: show_cpu({name: measure(python, "cpu", name) for name, python in pythons.items()}),
         "apart": lambda: show_apart(measure(sys.executable, "apart")),
+        "unrelated": lambda: show_unrelated(measure(sys.executable, "unrelated")),
+        "vendors": show_vendors,
         "growth": lambda: show_growth(measure(pythons["official"], "growth")),
         "startup": lambda: show_startup(pythons),
         "endings": lambda: show_endings(pythons),

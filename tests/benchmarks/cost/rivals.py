@@ -72,4 +72,43 @@ RIVALS = {
     ),
     "openlit": Rival(("openlit==1.45.0", "openai==2.54.0"), _openlit),
 }
+
+
+@dataclass(frozen=True)
+class VendorRival:
+    vendor: str
+    package: str
+    instrumentor: str
+
+
+_OTEL, _INFERENCE = "opentelemetry.instrumentation", "openinference.instrumentation"
+VENDOR_CLIENTS = {"Gemini": "google-genai==3.12.0", "Bedrock": "boto3==1.45.8"}
+OF_VENDORS = {
+    "official-gemini": VendorRival(
+        "Gemini",
+        "opentelemetry-instrumentation-google-genai==1.3b0",
+        f"{_OTEL}.google_genai.GoogleGenAiSdkInstrumentor",
+    ),
+    "openinference-gemini": VendorRival(
+        "Gemini",
+        "openinference-instrumentation-google-genai==1.4.14",
+        f"{_INFERENCE}.google_genai.GoogleGenAIInstrumentor",
+    ),
+    "traceloop-gemini": VendorRival(
+        "Gemini",
+        "opentelemetry-instrumentation-google-generativeai==0.62.4",
+        f"{_OTEL}.google_generativeai.GoogleGenerativeAiInstrumentor",
+    ),
+    "official-bedrock": VendorRival(
+        "Bedrock", "opentelemetry-instrumentation-botocore==0.66b2", f"{_OTEL}.botocore.BotocoreInstrumentor"
+    ),
+    "openinference-bedrock": VendorRival(
+        "Bedrock",
+        "openinference-instrumentation-bedrock==0.1.61",
+        f"{_INFERENCE}.bedrock.BedrockInstrumentor",
+    ),
+    "traceloop-bedrock": VendorRival(
+        "Bedrock", "opentelemetry-instrumentation-bedrock==0.62.4", f"{_OTEL}.bedrock.BedrockInstrumentor"
+    ),
+}
 TURN_ON = {"whystop": turn_on_whystop, **{name: rival.turn_on for name, rival in RIVALS.items()}}
