@@ -40,7 +40,7 @@ def text_chunk(top=(), choice=(), delta=()):
 
 
 def read_both_ways(chunks, model=ChatCompletionChunk):
-    with mock.patch.object(chat, "_is_usual", lambda chunk: False):
+    with mock.patch.object(chat, "_is_usual", return_value=False):
         the_long_way = read("chat", chunks, stop=["END"])
     assert read("chat", chunks, stop=["END"]) == the_long_way
     assert read("chat", [model.construct(**each) for each in chunks], stop=["END"]) == the_long_way

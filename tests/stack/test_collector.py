@@ -6,13 +6,15 @@ from collections import Counter
 import pytest
 
 from stack.backends import Backends, free_ports
+from tests.formats.test_errors import WORDINGS
 from tests.stack.otlp_json import CLIENT, SERVER, export, send, span
 from tests.stack.queries import post, prometheus, search, until, values
 from tests.stack.traffic import Phase, story
 from tests.support.otlp import Receiver
 from tests.support.programs import run_python, run_whystop
 from tests.support.scripted import ScriptedServer, completion, whole
-from whystop.formats.dialects import CLAIMS, ERROR_CODES, ERROR_PHRASES
+from whystop.formats.dialects import CLAIMS, ERROR_CODES
+from whystop.model.vocabulary import PRECEDENCE
 
 GRPC = {"rpc.system": "grpc", "server.address": "search"}
 NEWER = {"rpc.system.name": "grpc", "peer.service": "search"}
@@ -63,7 +65,7 @@ FOR_BOTH = [
     *(({REASONS: [word.upper(), "stop"]}, None) for word in CLAIMS),
     *(({"error.type": error} | reason, "") for error in ERRORS for reason in ({}, {REASONS: ["stop"]})),
     *(({"error.type": error, REASONS: ["length"]}, "") for error in ("TimeoutError", "ValueError")),
-    *(({"error.type": "BadRequestError"}, f"Sorry: {phrase}.") for phrase in ERROR_PHRASES),
+    *(({"error.type": "BadRequestError"}, words) for listed in WORDINGS.values() for words in listed),
 ]
 WORKER = """
     import openai
@@ -165,7 +167,7 @@ def test_the_collector_and_python_give_the_same_cause(fed, tmp_path):
     groups = json.loads(run_whystop("report", "--json", tmp_path / "spans.jsonl").stdout)["groups"]
     in_python = {
         group["model"]: (
-            group["causes"][0]["cause"],
+            min((one["cause"] for one in group["causes"]), key=PRECEDENCE.get),
             *(one["source"] for one in group["cancellation_sources"]),
         )
         for group in groups
@@ -177,9 +179,10 @@ def test_the_collector_and_python_give_the_same_cause(fed, tmp_path):
         for one in stored(fed, "both", len(FOR_BOTH))
     }
     in_python = dict.fromkeys(in_collector, ("queued",)) | in_python  # the only ones that it leaves out
-    assert [
+    unlike = [
         (FOR_BOTH[int(n)], its, in_collector[n]) for n, its in in_python.items() if its != in_collector[n]
-    ] == []
+    ]
+    assert not unlike, "\n".join(map(str, unlike))
 
 
 def test_a_suspect_calls_name_starts_with_its_ending_once(fed):

@@ -25,7 +25,7 @@ PANELS = {
     for panel in dashboard["panels"]
     if panel["type"] != "row"
 }
-JOB, MODEL, ORIGIN = "shop/r&d checkout", "gpt-4.1 (eu)", "shop.cart.summarise"
+JOB, MODEL, ORIGIN = "shop/check out", "gpt-4.1 (eu)", "shop.cart.summarise"
 PRODUCTION = {"environment": "production"}
 INCIDENT_MINUTES = 20
 
@@ -170,7 +170,7 @@ def test_a_pages_link_opens_its_workload_beside_the_line(filled, visit):
     now, usually, line = (
         drawn[f"{start}default {ORIGIN} on {MODEL}"] for start in ("", "usually, ", "alert above, ")
     )
-    assert len(drawn) == 3
+    assert len(drawn) == 6  # the same for the sum of its origins
     assert usually["values"][-1] < line["values"][-1] < max(now["values"]) == pytest.approx(0.25)
     assert (line["colour"], now["colour"]) == ("red", None)
 
@@ -193,7 +193,7 @@ def test_a_click_searches_jaeger_in_the_time_range(seen):
     for tags, url in clicks.items():
         asked = parameters(url)
         assert url.startswith("http://localhost:16686/search?")
-        assert (asked["service"], asked["tags"]) == ("r&d checkout", tags)
+        assert (asked["service"], asked["tags"]) == ("check out", tags)
         assert int(asked["end"]) - int(asked["start"]) == pytest.approx(6 * 3600e6, rel=0.01)
 
 
@@ -204,6 +204,6 @@ def test_with_tempo_a_click_explores_its_data_source(visit):
     assert pane["datasource"] == "t1"
     assert (
         pane["queries"][0]["query"]
-        == '{resource.service.name = "r&d checkout" && span.whystop.cause = "max_tokens"}'
+        == '{resource.service.name = "check out" && span.whystop.cause = "max_tokens"}'
     )
     assert int(pane["range"]["from"]) < int(pane["range"]["to"])

@@ -68,7 +68,8 @@ def kubectl(tmp_path_factory):
             running.callback(server.kill)
         until(lambda: ask("get", "--raw=/readyz"), 300)
         ask("create", "--filename", tool("operator-crds"))
-        ask("wait", "--for=condition=Established", "--timeout=300s", "crd", "--all")
+        # It fails, and does not wait, while a definition has no conditions yet.
+        until(lambda: ask("wait", "--for=condition=Established", "crd", "--all"), 300)
         ask("create", "namespace", "monitoring")
         ask("label", "namespace", "monitoring", "pod-security.kubernetes.io/warn=restricted")
         yield ask

@@ -11,7 +11,10 @@ import pytest
 
 from tests.stack.real import events
 from tests.stack.real.pager import notices
-from tests.stack.real.service import DAY, HOUR, Service, real_calls
+from tests.stack.real.service import DAY, FOLDER, HOUR, Service, real_calls
+
+if not FOLDER.is_dir():
+    pytest.skip("the traces of real traffic are not part of the project", allow_module_level=True)
 
 SEED = int(os.environ.get("BACKTEST_SEED", "1"))
 PAST, MINUTES = 28 * HOUR, 64 * HOUR

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from whystop.formats.dialects import CLAIMS, ERROR_CODES, ERROR_PHRASES, NATURAL_ENDS
+from whystop.formats.dialects import CLAIMS, ERROR_CODES, ERROR_PHRASES, NATURAL_ENDS, RATE_LIMITED
 from whystop.model import names
 from whystop.model.vocabulary import OUTCOME_OF, SUSPECT_FINDINGS, Cause, Finding, Source
 from whystop.report.foreign import ERROR_SOURCES
@@ -28,8 +28,12 @@ def cancelling_errors() -> Iterator[str]:
 
 def failing_errors() -> Iterator[str]:
     failed = 'span.cache["failed"] == true'
+    said = 'Concat([span.cache["error"], span.status.message], " ")'
+    unlimited = f"{failed} and not {_matches(said, f'(?i){RATE_LIMITED}')}"
     for cause, phrases in _weakest_first(ERROR_PHRASES):
-        yield _ending(cause, f"{failed} and " + _matches("span.status.message", f"(?i){_any_of(phrases)}"))
+        yield _ending(
+            cause, f"{unlimited} and " + _matches("span.status.message", f"(?i){'|'.join(phrases)}")
+        )
     for cause, codes in _weakest_first(ERROR_CODES):
         named = _matches('span.cache["error"]', rf"(?i)(^|\.)({_any_of(codes)})$")
         yield _ending(cause, f"{failed} and {named}")
@@ -62,4 +66,4 @@ def _matches(path: str, pattern: str) -> str:
 
 
 def _any_of(words: Iterable[str]) -> str:
-    return "|".join(re.escape(word).replace(r"\ ", " ") for word in words)
+    return "|".join(map(re.escape, words))

@@ -149,7 +149,7 @@ PROMPT_FIELDS = (
 
 ERROR_MESSAGE_FIELDS = ("message", "error", "detail", "raw")
 """The last is OpenRouter's, for the provider's own words."""
-RATE_LIMITED = r"rate.?limit|quota|throttl|per.min|per.day|this minute|\btpm\b"
+RATE_LIMITED = r"rate.?limit|quota|throttl|per.min|per.day|this minute|please wait|\btpm\b"
 """In a code or a message, it rules out each of `ERROR_PHRASES`."""
 STOP_NAMED = (
     r"(?i:param\w*|argument|field|support\w*)\b[^.]{0,40}?"
@@ -173,10 +173,11 @@ _TOO_LONG = (
     "range of input length should be",  # Alibaba
     "reduce the length of the messages",  # Groq, Cerebras
     r"`inputs` tokens \+ `max_new_tokens`|`inputs` must have less than",  # TGI, Together
-    "too many (?:input |prompt )?tokens(?!, please wait)",  # Cohere, Bedrock
+    "too many (?:input |prompt )?tokens",  # Cohere, Bedrock
     "(?:prompt|输入|上下文).{0,12}(?:超长|过长|长度超)|超[过出].{0,16}上下文",  # in Chinese
 )
 # Regular expressions for an error's message, in lower case, where the codes say too little. The first wins.
+# The Collector uses them too, so they keep to RE2's syntax.
 ERROR_PHRASES = {
     "max_tokens or model output limit was reached": Cause.MAX_TOKENS,  # OpenAI
     "token repeat limit reached": Cause.REPETITION,  # Ollama

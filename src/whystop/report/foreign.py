@@ -143,6 +143,8 @@ def verdict_of(
     if not (words or interruption or facts.counts_if_silent) and tokens is None:
         return None
     known = facts.undiagnosed
+    if interruption is not None and interruption.cause is Cause.MAX_TOKENS:  # as the reason would say
+        words, interruption = ("length",), None
     # A Responses reply has one choice, but some instrumentations give a reason for each of its items.
     if facts.choices == 1 and (facts.of_responses or sorted(words) == ["stop", "tool_calls"]):
         words = tuple(sorted(words, key=_precedence)[:1])

@@ -72,7 +72,9 @@ def _traces_url(site: Site, tag: str, value: str) -> str:
         "queries": [query],
         "range": {"from": "${__from}", "to": "${__to}"},
     }
-    return f"/explore?schemaVersion=1&panes={_escaped(json.dumps({'a': pane}, separators=(',', ':')))}"
+    # Grafana decodes a panel's link before it follows it, so an ampersand has to be hidden inside the JSON.
+    panes = json.dumps({"a": pane}, separators=(",", ":")).replace("&", r"\u0026")
+    return f"/explore?schemaVersion=1&panes={_escaped(panes)}"
 
 
 def _escaped(text: str) -> str:
