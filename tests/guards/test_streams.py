@@ -8,6 +8,7 @@ from tests.support.apis import Api
 from tests.support.models import FRANCE
 from tests.support.real_server import MODEL, real_server_url
 from tests.support.repetitive import HEALTHY
+from tests.support.repetitive import HEALTHY, trips_stream_guard
 from tests.support.replies import events
 from tests.support.scripted import HANG, chunk, sse
 from tests.support.texts import ORDINARY, prose
@@ -165,3 +166,7 @@ def test_what_cannot_be_guarded_is_refused():
         next(guard_stream(["Hello"]))
     with pytest.raises(TypeError, match="list of strings"):
         guard_stream([], stop=[1])
+
+
+def test_healthy_repetition_is_never_ended():
+    assert [name for name, text in HEALTHY.items() if trips_stream_guard(text)] == []

@@ -111,7 +111,9 @@ def test_the_runbook_link_is_served(drill, pages):
 
 
 def test_every_rule_evaluates_and_the_collector_reports_what_its_alerts_read(drill, pages):
-    rules = [rule for group in prometheus(drill.backends, "rules")["groups"] for rule in group["rules"]]
-    assert {rule["health"] for rule in rules} == {"ok"}
+    for group in prometheus(drill.backends, "rules")["groups"]:
+        # The drill may be over before a quarter-hourly group has had its first turn.
+        allowed = {"ok"} if group["interval"] <= 60 else {"ok", "unknown"}
+        assert {rule["health"] for rule in group["rules"]} <= allowed, group["name"]
     assert values(drill.backends, "up", "job") == {("whystop",): 1, ("whystop-collector",): 1}
     assert values(drill.backends, "otelcol_exporter_queue_size / otelcol_exporter_queue_capacity")

@@ -3,7 +3,9 @@
 import json
 from datetime import date, timedelta
 
+from tests.support.scripted import chunk
 from tests.support.texts import characters, in_chinese, prose
+from whystop.guards import guard_stream
 
 LENGTHS = (12, 30, 100)
 
@@ -124,3 +126,9 @@ HEALTHY = {
     for name, make in makers.items()
     for length in LENGTHS
 }
+
+
+def trips_stream_guard(text):
+    guarded = guard_stream(chunk(text[at : at + 4]) for at in range(0, len(text), 4))
+    list(guarded)
+    return guarded.tripped is not None
