@@ -13,7 +13,7 @@ from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Source
 from whystop.runtime import settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def read(page):

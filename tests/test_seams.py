@@ -66,8 +66,8 @@ def toy(monkeypatch, server):
     server.default = whole(REPLY)
     formats.register(TOY)
     yield module
-    for table in (formats.known, formats.at_path, integrations.known):
-        table.cache_clear()
+    formats.unregister(TOY.name)
+    integrations.known.cache_clear()
 
 
 def test_a_live_call_and_uninstrument(toy, server):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from whystop.runtime.cancelling import cancel
     from whystop.runtime.listening import capture, on_ending
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Ending",
     "cancel",

@@ -7,7 +7,6 @@ import pytest
 from tests.support.apis import Api
 from tests.support.models import FRANCE
 from tests.support.real_server import MODEL, real_server_url
-from tests.support.repetitive import HEALTHY
 from tests.support.repetitive import HEALTHY, trips_stream_guard
 from tests.support.replies import events
 from tests.support.scripted import HANG, chunk, sse

@@ -71,6 +71,29 @@ def clients(url):
     yield asyncio.run(main())
 
 
+def aiohttp(url):
+    from aiohttp import ClientSession
+
+    async def post(model):
+        body = {"model": model, "messages": [{}], "max_tokens": 3, "stream": model == "stream"}
+        async with (
+            ClientSession(url + "/") as session,
+            session.post("/v1/chat/completions", json=body) as reply,
+        ):
+            return await reply.text()
+
+    yield from (asyncio.run(post(model)) for model in ("whole", "stream"))
+
+
+def dspy(url):
+    import_module("tests.support.no_call_outs")
+    lm = import_module("dspy").LM(
+        "anthropic/claude-sonnet-4-5", api_base=url, api_key="key", max_tokens=3, cache=False
+    )
+    yield lm("Hi")
+    yield asyncio.run(lm.acall("Hi"))
+
+
 def transformers(url):
     import torch
 

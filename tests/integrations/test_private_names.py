@@ -42,10 +42,15 @@ def private_names(file):
     return sorted(name for name in used - own - PUBLIC if re.match("_([a-z]|SUPPRESS)", name))
 
 
-def files_by_name(of_transformers):
+def scenario_of(file):
+    own = {"aiohttp_sessions.py": "aiohttp", "lm15_transports.py": "dspy"}
+    return own.get(file.name) or ("transformers" if file.parent.name == "transformers" else "clients")
+
+
+def files_by_name(scenario):
     found = {}
     for file in sorted(file for part in LIVE for file in (SOURCE / part).rglob("*.py")):
-        if (file.parent.name == "transformers") is of_transformers:
+        if scenario_of(file) == scenario:
             for name in private_names(file):
                 found.setdefault(name, []).append(str(file.relative_to(SOURCE)))
     return found
@@ -65,7 +70,7 @@ def reply_for(request, attempts=itertools.count()):  # noqa: B008
 
 
 def runs(scenario, server):
-    names = files_by_name(scenario == "transformers")
+    names = files_by_name(scenario)
     targets = [f"{name}:{','.join(files)}" for name, files in names.items()]
     done = run(
         sys.executable,
@@ -109,6 +114,15 @@ def test_of_the_clients_asyncio_anyio_and_the_sdk(server):
         ["degraded", "patched"],
     )
     assert "unsupported" in renamed["_base_client"]["states"]
+
+
+def test_of_aiohttp(server):
+    server.default = reply_for
+    intact, renamed = runs("aiohttp", server)
+    assert intact["causes"] == ["max_tokens"] * 2
+    for target, seen in renamed.items():
+        assert_fails_safe(target, seen, intact)
+    assert "unsupported" in renamed["_request"]["states"]
 
 
 def test_of_transformers(server):

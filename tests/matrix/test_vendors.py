@@ -11,6 +11,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 import whystop
+from tests.integrations.test_private_names import runs
 from tests.support import native, replies
 from tests.support.apis import Api
 from tests.support.captured import Captured
@@ -128,3 +129,12 @@ def test_a_websocket_is_said_to_be_unobserved():
     program = "import openai; openai.OpenAI(api_key='key', base_url='http://127.0.0.1:1').realtime.connect(model='m')"
     said = run_whystop("run", sys.executable, "-c", program).stderr
     assert "no generations were observed: the program uses OpenAI's Realtime API over a websocket" in said
+
+
+def test_dspys_private_names(server):
+    server.default = native.MESSAGES.script(False)
+    intact, renamed = runs("dspy", server)
+    assert intact["causes"] == ["max_tokens"] * 2
+    for name, seen in renamed.items():
+        assert (seen["results"], "degraded" in seen["states"]) == (intact["results"], True), name
+        assert set(seen["causes"]) <= {"max_tokens", "unknown"}, name

@@ -29,6 +29,15 @@ def known() -> dict[str, Format]:
 def register(added: Format) -> None:
     """For a format that lives outside this package."""
     known()[added.name] = added
+    _forget_paths()
+
+
+def unregister(name: str) -> None:
+    del known()[name]
+    _forget_paths()
+
+
+def _forget_paths() -> None:
     _any_path.cache_clear()
     _of_paths.clear()
 

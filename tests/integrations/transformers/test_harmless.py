@@ -179,7 +179,12 @@ def test_the_step_that_a_deferred_stop_check_undoes(endings, monkeypatch):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(run.GenerateCall, "configure"), (run.GenerateCall, "_note_criteria"), (run.GenerateCall, "_rows"), (watch.Watch, "_note")],
+    [
+        (run.GenerateCall, "configure"),
+        (run.GenerateCall, "_note_criteria"),
+        (run.GenerateCall, "_rows"),
+        (watch.Watch, "_note"),
+    ],
 )
 def test_a_fault_of_ours_is_an_unknown_ending_and_nothing_more(owner, name, monkeypatch):
     options = {**tiny().encode("abc", "fe"), "max_new_tokens": 4}
