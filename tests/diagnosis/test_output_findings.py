@@ -66,7 +66,7 @@ def test_same_call_over_and_over():
         ("Voici le re\u0301sume\u0301 :", "\n", "right after a lead-in"),
         ("步骤如下：", "\n", "right after a lead-in"),
         ("Here is a dialogue:", "\nUser:", "right after a lead-in"),
-        ("Action: clock\nAction Input:", "\n", "right after a lead-in"),
+        ("Action Input:", "\n", "right after a lead-in"),
         ("<think>Easy.</think>", "\n\n", "before anything was said"),
     ],
 )

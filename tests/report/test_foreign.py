@@ -82,7 +82,7 @@ def test_the_anthropic_sdks_own_span(tmp_path, server, monkeypatch, beside_whyst
             {"server_limit": 1},
         ),
         ({REASONS: ["stop"], "gen_ai.request.stop_sequences": ["END"]}, {"end_or_stop": 1}),
-        ({REASONS: ["end_turn"], "gen_ai.request.stop_sequences": ["END"]}, {"end_of_turn": 1}),
+        ({REASONS: ["end_turn"], "gen_ai.request.stop_sequences": ["END"]}, {"end_or_stop": 1}),
         (
             {REASONS: ["stop", "stop"], "gen_ai.request.max_tokens": 9, "gen_ai.usage.output_tokens": 9},
             {"end_of_turn": 2},

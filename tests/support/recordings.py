@@ -31,7 +31,7 @@ class Recording(NamedTuple):
         reader = BodyReader(values.append, self.streamed)
         reader.take(self.body.encode())
         reader.end()
-        return values
+        return [value for value in values if isinstance(value, dict)]
 
 
 def recordings():

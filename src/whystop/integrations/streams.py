@@ -45,6 +45,10 @@ class StreamWatch(OpenStream):
         self.belongs_to(chunks)
         return chunks
 
+    def tap(self, iterator: object, look: _Feed) -> object:
+        """As `follow`, for the bytes under chunks that are followed already. `look` must not raise."""
+        return (_AsyncTap if hasattr(iterator, "__anext__") else _SyncTap)(iterator, self, look)
+
     def belongs_to(self, owner: object) -> None:
         """The stream is abandoned once `owner` is collected. A later owner replaces an earlier one."""
         self._owner = weakref.ref(owner, self._collected)
@@ -163,6 +167,27 @@ class _AsyncChunks(_Chunks):
         except BaseException as error:
             watch.ended(error)
             raise
+
+
+class _SyncTap(_SyncChunks):
+    __slots__ = ()
+
+    def __next__(self) -> object:
+        inner, _, look = self._parts
+        look(piece := next(inner))
+        return piece
+
+
+class _AsyncTap(_Chunks):
+    __slots__ = ()
+
+    def __aiter__(self) -> "_AsyncTap":
+        return self
+
+    async def __anext__(self) -> object:
+        inner, _, look = self._parts
+        look(piece := await inner.__anext__())
+        return piece
 
 
 _READS = (_SyncChunks.__next__.__code__, _AsyncChunks.__anext__.__code__)

@@ -97,7 +97,7 @@ def is_indented_code(text: str, at: int, token: str, block_seen: bool) -> bool:
     """A long block's beginning is out of sight, so after one such block any indented line will do."""
     before = text[max(at - 300, 0) : at]
     if not before.rpartition("\n")[2].startswith(("    ", "\t")):
-        return False
+        return block_seen and "\n" not in before  # a long line's beginning is out of sight too
     if block_seen:
         return True
     # Code that the model wrote, and then its end token, is a leak like any other.

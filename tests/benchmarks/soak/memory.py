@@ -3,16 +3,24 @@
 Nothing is renewed or collected by hand. What the libraries themselves keep is in both, and cancels out.
 """
 
+import asyncio
+import atexit
 import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
+import aiohttp
+import boto3
+import httpx
 import openai
 import psutil
 import requests
+import urllib3
 
+from tests.support import native
 from tests.support.paths import make_client
 from tests.support.programs import environment
 
@@ -21,8 +29,15 @@ MESSAGES = [{"role": "user", "content": "Hi"}]
 
 
 def ways(url):
-    chat, anthropic, session = make_client("OpenAI", url), make_client("Anthropic", url), requests.Session()
+    """A round of calls. Four in five go straight through urllib3, the quickest, in each native format."""
+    root, loop = url.removesuffix("/v1"), asyncio.new_event_loop()
+    chat, anthropic = make_client("OpenAI", url), make_client("Anthropic", url)
     create = chat.chat.completions.create
+    keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy", "region_name": "us-east-1"}
+    bedrock = boto3.client("bedrock-runtime", endpoint_url=root, **keys)
+    session, client, pool = requests.Session(), httpx.Client(), urllib3.connection_from_url(root)
+    async_session = loop.run_until_complete(_async_session())
+    atexit.register(lambda: loop.run_until_complete(async_session.close()))
 
     def closed(ask):
         with create(**ask, stream=True) as stream:
@@ -32,10 +47,19 @@ def ways(url):
         with suppress(openai.APIError):
             create(**{**ask, "model": "fails"})
 
-    def posted(path, body):
-        return session.post(f"{url}{path}", json=body).content
+    def conversed(ask):
+        body = native.CONVERSE.ask(limit=ask["max_tokens"])
+        return list(bedrock.converse_stream(modelId="asked-model", **body)["stream"])
 
-    gemini = {"contents": [{"parts": [{"text": "Hi"}]}]}
+    async def with_aiohttp(ask):
+        async with async_session.post(f"{url}/chat/completions", json={**ask, "stream": True}) as response:
+            return await response.read()
+
+    def with_urllib3(wire, stream, ask):
+        body = json.dumps(wire.ask(stream, ask["max_tokens"]))
+        return pool.urlopen("POST", wire.paths[stream], body, preload_content=False).read()
+
+    streamed = (native.GEMINI, native.OLLAMA)
     return [
         lambda ask: create(**ask),
         lambda ask: list(create(**ask, stream=True)),
@@ -43,18 +67,19 @@ def ways(url):
         lambda ask: chat.responses.create(
             model=ask["model"], input="Hi", max_output_tokens=ask["max_tokens"]
         ),
-        lambda ask: posted("/chat/completions", ask),
-        lambda ask: posted("/chat/completions", {**ask, "stream": True}),
-        lambda ask: posted(
-            "/models/end:generateContent",
-            {**gemini, "generationConfig": {"maxOutputTokens": ask["max_tokens"]}},
-        ),
-        lambda ask: posted(
-            "/model/end/converse", {"messages": [{"role": "user", "content": [{"text": "Hi"}]}]}
-        ),
         closed,
         failed,
+        conversed,
+        lambda ask: session.post(f"{url}/chat/completions", json=ask).content,
+        lambda ask: client.post(f"{url}/chat/completions", json=ask).content,
+        lambda ask: loop.run_until_complete(with_aiohttp(ask)),
+        *[partial(with_urllib3, wire, False) for wire in native.NATIVE] * 4,
+        *[partial(with_urllib3, wire, True) for wire in streamed] * 4,
     ]
+
+
+async def _async_session():
+    return aiohttp.ClientSession()
 
 
 def work(url, calls, switch):
@@ -83,7 +108,7 @@ def run(url, calls):
 
     def measure(switch):
         command = [sys.executable, "-m", __name__, url, str(calls), switch]
-        return json.loads(subprocess.check_output(command, env=environment()))
+        return json.loads(subprocess.check_output(command, env=environment(AWS_EC2_METADATA_DISABLED="true")))
 
     with ThreadPoolExecutor() as pool:
         on, off = pool.map(measure, ("on", "off"))

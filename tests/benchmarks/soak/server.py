@@ -5,31 +5,28 @@ import subprocess
 import sys
 from collections import deque
 from contextlib import contextmanager
+from functools import cache
 
 from tests.support import replies
 from tests.support.apis import Api
+from tests.support.native import NATIVE
 from tests.support.scripted import RESET, ScriptedServer, sse, whole
 
 APIS = {"/v1/chat/completions": Api.CHAT, "/v1/responses": Api.RESPONSES, "/v1/messages": Api.MESSAGES}
-NATIVE = {
-    "/v1/models/end:generateContent": {
-        "candidates": [{"content": {"parts": [{"text": "Hello."}]}, "finishReason": "STOP"}],
-        "usageMetadata": {"promptTokenCount": 9, "candidatesTokenCount": 2},
-    },
-    "/v1/model/end/converse": {
-        "output": {"message": {"role": "assistant", "content": [{"text": "Hello."}]}},
-        "stopReason": "end_turn",
-        "usage": {"inputTokens": 9, "outputTokens": 2},
-    },
-}
 
 
 def answer(request):
-    if request.path in NATIVE:
-        return whole(NATIVE[request.path])
-    api, body = APIS[request.path], json.loads(request.body)
-    opening = replies.events(api)[:2]
-    match body["model"]:
+    body = json.loads(request.body)
+    return _script(request.path, body.get("model"), bool(body.get("stream")))
+
+
+@cache
+def _script(path, model, stream):
+    if path not in APIS:
+        wire = next(wire for wire in NATIVE if path in wire.paths)
+        return wire.script(stream or path != wire.paths[0], "end")
+    opening = replies.events(APIS[path])[:2]
+    match model:
         case "stalls":
             return sse(*opening, 90.0, done=False)
         case "resets":
@@ -39,7 +36,7 @@ def answer(request):
         case "fails":
             return whole({"error": {"message": "busy"}}, 500)
         case reason:
-            return replies.script(api, body.get("stream"), reason=reason)
+            return replies.script(APIS[path], stream, reason=reason)
 
 
 @contextmanager

@@ -69,3 +69,11 @@ def test_an_error_inside_a_stream(captured, server, path):
     path.call(server.url)
     attributes = captured.attributes()
     assert (attributes["whystop.cause"], attributes["error.type"]) == ("error", "overloaded_error")
+
+
+@pytest.mark.parametrize("path", [path for path in STREAMED if path.api is Api.CHAT], ids=str)
+@pytest.mark.parametrize(("ending", "cause"), [([b"data: [DO", b"NE]\n\n"], "unknown"), ([], "stream_cut")])
+def test_done_tells_a_stream_with_no_reason_from_a_cut_one(captured, server, path, ending, cause):
+    server.will_send(sse(*events(Api.CHAT)[:2], *ending, done=False))
+    path.call(server.url)
+    assert captured.counts() == {cause: 1}

@@ -41,7 +41,8 @@ def reasons_in(recording):
         failed = any(value.get("error") for value in recording.values())
         return [said[index] or failed for index in sorted(said)]
     has_one = any(f'"{name}"' in recording.body for name in ("status", "stop_reason", "error"))
-    return [has_one] * (recording.request.get("n") or 1)
+    is_no_reply = not recording.values()  # which is an error
+    return [has_one or is_no_reply] * (recording.request.get("n") or 1)
 
 
 def replay(path, server, captured, chosen):

@@ -17,7 +17,7 @@ from tests.support.captured import eventually
 from tests.support.http_ways import BY_NAME, IN_PIECES, JSON, ONE_OF_EACH, WAYS
 from tests.support.native import CHAT, CUT_AT_THE_LIMIT, GEMINI, OLLAMA, WIRES, facts, root
 from tests.support.programs import free_port
-from tests.support.scripted import DROP, HANG, Script, whole
+from tests.support.scripted import DROP, HANG, Script, chunk, sse, whole
 
 every_way = pytest.mark.parametrize("way", WAYS, ids=str)
 in_pieces = pytest.mark.parametrize("way", IN_PIECES, ids=str)
@@ -245,4 +245,10 @@ def test_body_that_nobody_decompresses_is_unknown_and_not_cut(captured, server):
     steps = [gzip.compress(b"".join(OLLAMA.script(True).steps))]
     server.will_send(Script(steps, headers={"Content-Encoding": "gzip"}))
     requests.post(root(server) + "/api/chat", json=OLLAMA.ask(True), stream=True).raw.read()
+    assert ending(captured) == ("unknown", None)
+
+
+@one_of_each
+def test_done_with_no_reason_is_no_cut(captured, server, way):
+    post(way, server, sse(chunk("It was")), CHAT)
     assert ending(captured) == ("unknown", None)

@@ -83,6 +83,8 @@ class ApiCall:
         if self._body is not None:
             self._body.end()
             self.call.partly_read |= self._body.dropped_any
+            if self._body.done:
+                self.reader.said_done()
             if not self.reader.request.stream:  # the pieces of a whole reply are no chunks
                 self.call.first_chunk_ns = None
         reply = self.reader.finish()

@@ -22,6 +22,7 @@ from whystop.integrations.clients.results import Shape, http_response, shape_of
 from whystop.integrations.http_response import HttpResponse, content_of
 from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch, PrivateState
 from whystop.integrations.streams import StreamWatch
+from whystop.model import Reply
 from whystop.model.fields import declared
 from whystop.runtime import calls, nesting
 from whystop.runtime.nesting import Layer
@@ -35,6 +36,8 @@ _PROVIDERS = {
     "Anthropic": "anthropic",
 }
 _MOST_SERVERS = 256
+_DONE = re.compile(rb"[\r\n]data: ?\[DONE\]")
+_LAST_BYTES = 32
 
 _servers: dict[tuple[type, int], tuple[Server, object]] = {}
 
@@ -91,6 +94,8 @@ class _StainlessCall(ApiCall):
     """Chunks are cheaper to read than bytes. Where we cannot get at them, the bytes give the same ending."""
 
     returned = False
+    _last_bytes = b""
+    """The client keeps `[DONE]` to itself, and only that tells a stream with no reason from a cut one."""
 
     def after(self, see: Callable[[object], None], parser: object, parsed: object) -> object:
         """A `post_parser`, which the library calls with whatever it has parsed, that shows us that first."""
@@ -133,8 +138,17 @@ class _StainlessCall(ApiCall):
 
     def _follow_bytes(self, watch: StreamWatch, response: HttpResponse | None, pieces: object) -> object:
         if watch.reading:  # somebody is making chunks of them
-            return pieces
+            return watch.tap(pieces, self._keep_last_bytes)
         return self.follow_bytes(watch, response, pieces)
+
+    def _keep_last_bytes(self, piece: object) -> None:
+        if type(piece) is bytes:
+            self._last_bytes = self._last_bytes[-_LAST_BYTES:] + piece[-_LAST_BYTES:]
+
+    def finish(self) -> Reply:
+        if self._last_bytes and _DONE.search(self._last_bytes):
+            self.reader.said_done()
+        return super().finish()
 
 
 def _count_retry(wrapped: Original, client: object, args: Args, kwargs: Kwargs) -> object:

@@ -124,10 +124,9 @@ def value_of(encoded: Raw | bytes) -> Plain:
     try:
         value = _decode_value(encoded)
         return value.string_value or value.int_value or value.plain
-    except UnicodeDecodeError:
-        return value_of(bytes(encoded).decode(errors="replace").encode())
     except UNREADABLE:
-        return None
+        as_utf_8 = bytes(encoded).decode(errors="replace").encode()
+        return None if as_utf_8 == bytes(encoded) else value_of(as_utf_8)
 
 
 def resource_of(encoded: bytes) -> Attributes:
