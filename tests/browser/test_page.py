@@ -144,7 +144,7 @@ def test_each_service_and_workload_has_its_own_time(show, fleet):
     figures = show(fleet[0]).locator(".series figure")
     names = ["digest · summarise", "search · agent Triage", "chat · POST /chat/{room}", "digest · titles"]
     assert figures.locator("figcaption").all_inner_texts() == names
-    assert "were failed (error) from 15:00 to 15:30" in figures.nth(1).inner_text()
+    assert "% failed (error) from 15:00 to 15:30" in figures.nth(1).inner_text()
     change, stretch = (figures.first.locator(mark).bounding_box()["x"] for mark in (".change", ".stretch"))
     tick = figures.first.get_by_text("17:00", exact=True).first.bounding_box()
     assert [change, stretch] == pytest.approx([tick["x"] + tick["width"] / 2] * 2, abs=1)

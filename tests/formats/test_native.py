@@ -113,3 +113,10 @@ def test_claude_2_names_the_end_of_its_turn():
         asked, {"completion": "", "stop_reason": "stop_sequence", "stop": "\n\nHuman:"}
     )
     assert (empty.cause, empty.findings) == ("end_of_turn", ("empty_output",))
+
+
+@every_wire
+def test_a_limit_with_a_point_is_read_and_one_in_quotes_is_refused(wire):
+    assert ending(wire, wire.values(False), limit=3.0).token_limit == 3
+    with pytest.raises(ValueError, match="takes a whole number"):
+        whystop.check(wire.ask(limit="3"))

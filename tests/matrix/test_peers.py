@@ -6,7 +6,7 @@ from openinference.instrumentation.openai import OpenAIInstrumentor as OpenInfer
 from opentelemetry.instrumentation.genai.openai import OpenAIInstrumentor as Official
 
 import whystop
-from tests.support.apis import Api
+from tests.support.apis import Api, read_request
 from tests.support.captured import Captured
 from tests.support.paths import create, paths, raw, raw_stream, stream, stream_helper
 from tests.support.replies import script
@@ -75,7 +75,8 @@ def test_a_request_that_passes_two_of_our_wrappers_counts_once(beside, server):
 
 
 def test_a_peer_is_active_only_for_its_own_library_and_while_it_is_on(beside):
-    assert not peers.active(Api.CHAT)
+    chat, messages = (read_request(api, {}) for api in (Api.CHAT, Api.MESSAGES))
+    assert not peers.active(chat)
     beside(Official())
-    assert (peers.active(Api.CHAT), peers.active(Api.MESSAGES)) == (True, False)
+    assert (peers.active(chat), peers.active(messages)) == (True, False)
     assert "opentelemetry-instrumentation-genai-openai 1.3b0" in peers.installed()

@@ -127,9 +127,7 @@ def _first(members: Members, names: tuple[str, ...]) -> object:
 
 
 def _number(members: Members, names: tuple[str, ...]) -> int | None:
-    """Behind a guardrail, counts come as 28.0."""
-    value = _first(members, names)
-    return count(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return count(_first(members, names))
 
 
 def _read_request(body: Members, server: Server, path: str) -> Request:

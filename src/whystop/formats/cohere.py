@@ -43,12 +43,7 @@ class CohereReader(Reader):
         # What is billed leaves out the markup, which counts against the limit.
         usage = fields(body.get("usage"))
         tokens = fields(usage.get("tokens") or usage.get("billed_units"))
-        self._count(Usage(_whole(tokens.get("input_tokens")), _whole(tokens.get("output_tokens"))), True)
-
-
-def _whole(value: object) -> int | None:
-    """Cohere declares its counts as decimal numbers."""
-    return count(int(value) if isinstance(value, float) and value.is_integer() else value)
+        self._count(Usage(count(tokens.get("input_tokens")), count(tokens.get("output_tokens"))), True)
 
 
 def _read_request(body: Members, server: Server, path: str) -> Request:

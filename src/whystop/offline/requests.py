@@ -19,6 +19,7 @@ _PROMPT_NAMES = (
     *("system", "instructions", "messages", "input", "prompt"),
     *("contents", "systemInstruction", "system_instruction", "inputText"),  # Gemini's, and Titan's
 )
+_SETTINGS_NAMES = ("generationConfig", "config", "inferenceConfig", "textGenerationConfig", "options")
 _TEXT_NAMES = ("content", "parts", "text", "output")
 _OF_TRANSFORMERS = frozenset(
     ("transformers_version", "eos_token_id", "bos_token_id", "max_new_tokens", "max_length", "stop_strings")
@@ -49,7 +50,8 @@ def read_body(document: object) -> dict[str, Any]:
         each.fit(body) is Fit.CERTAIN for each in formats.known().values()
     ):
         raise InputError("request", "not a request: it has no model, messages, prompt, input, stop or limit")
-    _refuse_wrong_types(body)
+    for settings in (body, *(fields(body.get(name)) for name in _SETTINGS_NAMES)):
+        _refuse_wrong_types(settings)
     return body
 
 
@@ -104,15 +106,22 @@ def _read_configuration(body: Members) -> Request:
 
 def _refuse_wrong_types(body: Members) -> None:
     """A live call passes over these. Here that would end in "no findings" for a request that cannot work."""
-    for name in _STOP_NAMES:
+    for name in (*_STOP_NAMES, "stopSequences"):
         if _is_given(value := body.get(name)) and not isinstance(value, str):
             if not isinstance(value, (list, tuple)):
                 raise InputError("request", f'"{name}" takes a string or a list of them, not {_kind(value)}')
             for at, stop in enumerate(value):
                 if not isinstance(stop, str):
                     raise InputError("request", f'"{name}"[{at}] is {_kind(stop)}, not a string')
-    for name in _LIMIT_NAMES:
-        if _is_given(value := body.get(name)) and type(value) is not int:
+    for name in (
+        *_LIMIT_NAMES,
+        "maxOutputTokens",
+        "maxTokens",
+        "maxTokenCount",
+        "max_gen_len",
+        "num_predict",
+    ):
+        if _is_given(value := body.get(name)) and type(value) is not int and count(value) is None:
             raise InputError("request", f'"{name}" takes a whole number, not {_kind(value)}')
 
 

@@ -75,7 +75,7 @@ def test_leaving_the_lines_early(captured, server, path):
 def test_leaving_at_done_is_no_cancellation(captured, server, path):
     server.will_send(sse(chunk("It"), b"data: [DONE]\n\n", HANG))
     read_lines(path, server, until="[DONE]")
-    assert captured.counts() == {"stream_cut": 1}
+    assert captured.counts() == {"unknown": 1}
 
 
 def test_a_raw_stream_that_is_never_read(captured, server):

@@ -35,7 +35,8 @@ def rise_cell(rise: Json, report: Json) -> Cell:
     usual = f"{percent(rise['usual_share'])} at other times"
     changes = [change_cell(change, report) for change in rise["changes"][:_MOST_CHANGES]]
     unexplained = Cell("No change of limit, stops, model or version was seen then.", "quiet")
-    text = f"{percent(rise['share'])} were {name} {when}, against {usual}."
+    verb = "" if rise["outcome"] == "failed" else "were "
+    text = f"{percent(rise['share'])} {verb}{name} {when}, against {usual}."
     return Cell(text, tone, tuple(changes) or (unexplained,))
 
 
