@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from stack.paths import ROOT
@@ -38,10 +38,12 @@ class _Model(BaseHTTPRequestHandler):
         }
         usage = {"prompt_tokens": 40, "completion_tokens": len(words), "total_tokens": 40 + len(words)}
         time.sleep(_REPLY_SECONDS)
-        self.send_response(200)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"model": asked["model"], "choices": [choice], "usage": usage}).encode())
+        body = json.dumps({"model": asked["model"], "choices": [choice], "usage": usage})
+        with suppress(ConnectionError):  # the deploy has ended the service in mid-call
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(body.encode())
 
     def log_message(self, format: str, *args: object) -> None:
         pass

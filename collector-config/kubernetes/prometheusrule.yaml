@@ -1336,7 +1336,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -1423,7 +1423,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -1508,7 +1508,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -1592,7 +1592,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -1678,7 +1678,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -1767,7 +1767,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -1856,7 +1856,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -2056,7 +2056,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -2144,7 +2144,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -2230,7 +2230,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -2313,7 +2313,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-
@@ -2369,7 +2369,7 @@ spec:
               {{- if $new }}Changed:
               {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
               {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-              {{- end }}.{{ else }}No limit, stop, model or version is new.
+              {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
               {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
               {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
             dashboard_url: |-

@@ -216,7 +216,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -303,7 +303,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -388,7 +388,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -472,7 +472,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -558,7 +558,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -647,7 +647,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -736,7 +736,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -936,7 +936,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -1024,7 +1024,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -1110,7 +1110,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -1193,7 +1193,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-
@@ -1249,7 +1249,7 @@ groups:
             {{- if $new }}Changed:
             {{- range $i, $one := $new }}{{ if $i }};{{ end }} {{ .Labels.setting }} {{ .Labels.value }}
             {{- with printf `topk(1, last_over_time(whystop:setting:seen{%s, setting=%q, value!=%q}[1d] @ %.0f))` $workload .Labels.setting .Labels.value .Value | query }} (was {{ . | first | label "value" }}){{ end }}
-            {{- end }}.{{ else }}No limit, stop, model or version is new.
+            {{- end }}.{{ else }}No limit, stop, model or version is known to be new.
             {{- with printf `topk(3, group by (whystop_token_limit, whystop_request_stops) (whystop:settings:seen{%s}))` $in_use | query }} In use:
             {{- range $i, $one := . }}{{ if $i }};{{ end }} limit {{ .Labels.whystop_token_limit }}, stops {{ .Labels.whystop_request_stops }}{{ end }}.{{ end }}{{ end }}
           dashboard_url: |-

@@ -69,3 +69,10 @@ def test_lists_other_instrumentations(tmp_path):
     assert "openinference-instrumentation-openai 0.1" in text(
         run_python(WITHOUT_LIBRARIES, PYTHONPATH=tmp_path)
     )
+
+
+def test_the_applications_own_package_called_agents_is_no_problem(tmp_path):
+    (tmp_path / "agents").mkdir()
+    keep = "[each for each in integrations.known() if each.name == 'openai-agents']"
+    program = WITHOUT_LIBRARIES.replace("known().clear()", f"known()[:] = {keep}")
+    assert "agents" not in run_python(program, PYTHONPATH=tmp_path).stdout

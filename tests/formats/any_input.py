@@ -21,7 +21,7 @@ def values_of(data, size, batch=16):
         reader.end()
     finally:
         bodies._BATCH = usual
-    return json.dumps(values)
+    return json.dumps([value for value in values if isinstance(value, dict)])
 
 
 def check_stream(data):

@@ -149,7 +149,7 @@ def test_an_alert_gives_its_figures_and_searches_for_its_own_traces(alerts, name
         (
             "TruncationSpike",
             "from-zero",
-            "No limit, stop, model or version is new. In use: limit 512, stops [].",
+            "No limit, stop, model or version is known to be new. In use: limit 512, stops [].",
         ),
     ],
 )

@@ -67,7 +67,10 @@ def _libraries(chosen: settings.Settings) -> Iterator[Line]:
                 patcher.apply(integration)
                 yield _library(integration.name, patcher.status(integration))
         except Exception as error:
-            yield Line(integration.name, f"installed, but importing it fails: {error}", True)
+            # An older version has no such part, nor has the application's own package of the same name.
+            missing = error.name if isinstance(error, ModuleNotFoundError) else None
+            if not f"{integration.module}.".startswith(f"{missing}."):
+                yield Line(integration.name, f"installed, but importing it fails: {error}", True)
         finally:
             faults.logger.disabled = False
     if not generates:

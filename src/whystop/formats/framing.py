@@ -53,9 +53,16 @@ def server_sent_events(held: bytes, last: bool) -> Decoded:
     if not isinstance(values, list) or len(values) + done != len(lines):
         decoder = SseDecoder()
         events = filter(None, (*decoder.feed(held[:end]), decoder.finish()))
-        values = [v for event in events if (v := _loads(event.data.decode(errors="replace"))) is not None]
+        values = [value for event in events for value in _values_in(event.data.decode(errors="replace"))]
         done = any(line.startswith("[DONE]") for line in lines)
     return Decoded(values, held[end:], done)
+
+
+def _values_in(data: str) -> list[object]:
+    """Where an event's lines are no one value, its server has left out the blank lines between events."""
+    whole = _loads(data)
+    values = [whole] if whole is not None else map(_loads, data.split("\n"))
+    return [value for value in values if value is not None]
 
 
 def json_objects(held: bytes, last: bool) -> Decoded:

@@ -6,18 +6,20 @@ from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
 from whystop.formats.usage import Usage
-from whystop.model import Request
+from whystop.model import Reply, Request
 from whystop.model.fields import Members, count, fields, items
 
 
 class OllamaReader(Reader):
     _calls = 0
+    _is_ollama = False
 
     def feed(self, chunk: object) -> None:
         body = fields(chunk)
         choice = self.choices.get(0) or self._choice(0)
-        if self._model is None:
+        if not self._is_ollama:
             self._identify(body)
+            self._is_ollama = "done" in body
         message = fields(body.get("message")) or body
         choice.write(REASONING, message.get("thinking"))
         choice.write(TEXT, message.get("content") or body.get("response"))
@@ -32,6 +34,12 @@ class OllamaReader(Reader):
             choice.other_output = bool(body.get("image"))
             choice.end(read_reason(body.get("done_reason")))
             self._count(Usage(count(body.get("prompt_eval_count")), count(body.get("eval_count"))), True)
+
+    def finish(self) -> Reply:
+        # Other services have an `/api/chat` too. Their replies are unknown to us, and not cut.
+        if not self._is_ollama:
+            self.said_done()
+        return super().finish()
 
 
 def _read_request(body: Members, server: Server, path: str) -> Request:

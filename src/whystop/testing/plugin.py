@@ -1,5 +1,7 @@
 """What pytest loads in every run. It only declares; the rest loads with the flag or the fixture."""
 
+from __future__ import annotations  # or it would not load in pytest 6, which lacks these types
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -32,7 +34,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.fixture
-def whystop_endings() -> "Iterator[list[Ending]]":
+def whystop_endings() -> Iterator[list[Ending]]:
     """A list that gains the ending of each generation during this test, on whatever thread."""
     from whystop.runtime.listening import on_ending
 

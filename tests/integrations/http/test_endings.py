@@ -252,3 +252,12 @@ def test_body_that_nobody_decompresses_is_unknown_and_not_cut(captured, server):
 def test_done_with_no_reason_is_no_cut(captured, server, way):
     post(way, server, sse(chunk("It was")), CHAT)
     assert ending(captured) == ("unknown", None)
+
+
+@pytest.mark.parametrize(
+    "reply", [whole({"model": "m", "answer": "Hi"}), Script([b"Hi"])], ids=["JSON", "text"]
+)
+def test_another_services_api_chat_is_not_a_cut_stream(captured, server, reply):
+    server.will_send(reply)
+    requests.post(root(server) + "/api/chat", json={"model": "m", "messages": [{"content": "Hi"}]})
+    assert ending(captured) == ("unknown", None)

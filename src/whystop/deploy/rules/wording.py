@@ -251,7 +251,7 @@ def _settings(site: Site, since: str) -> str:
         + f"{{{{- with $labels.{MODEL} }}}}{{{{ $in_use = printf `%s, {MODEL}=%q` $workload . }}}}{{{{ end -}}}}\n"
         + _flow(_NEW)
         + f"\n{{{{- if $new }}}}Changed:\n{_flow(_CHANGES)}"
-        + "{{ else }}No limit, stop, model or version is new.\n"
+        + "{{ else }}No limit, stop, model or version is known to be new.\n"
         + f"{_flow(_IN_USE)}{{{{ end }}}}"
     )
 
