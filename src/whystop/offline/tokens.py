@@ -56,8 +56,12 @@ def by_name(name: str) -> NamedTokenizer:
     except Exception as error:  # the library raises plain `Exception`
         cause = str(error).strip().partition("\n")[0]
         raise NoTokenizerError(f"cannot load the tokenizer {path}: {cause}") from error
-    loaded.no_padding()
-    loaded.no_truncation()
+    if hasattr(loaded, "compile"):  # from tokenizers 1.0
+        loaded.padding = loaded.truncation = None
+        loaded = loaded.compile()
+    else:
+        loaded.no_padding()
+        loaded.no_truncation()
     return NamedTokenizer(name, lambda text: loaded.encode(text, add_special_tokens=False).ids)
 
 
