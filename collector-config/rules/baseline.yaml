@@ -107,8 +107,14 @@ groups:
         labels:
           reason: rpc_ratio
         expr: whystop:past:share{signal="rpc_cancelled"} * on (job) group_left () whystop:threshold{name="rpc_ratio"}
+      # A new model's first days may be a weekend, so meanwhile the line of the one it replaced holds too.
       - record: whystop:past:line
-        expr: max without (reason) (whystop:past:lines)
+        expr: |
+          (0 * max without (reason) (whystop:past:lines) and ignoring (signal, kind) whystop:past:blocks < 384)
+            + ignoring (gen_ai_request_model) group_left () max without (reason, gen_ai_request_model) (
+              whystop:past:lines unless ignoring (signal, kind, reason) last_over_time(whystop:trials:15m[1h])
+            ) > max without (reason) (whystop:past:lines)
+          or max without (reason) (whystop:past:lines)
       # Last, because a signal that is missing from a ready past is taken to have been zero.
       - record: whystop:past:ready
         expr: whystop:past:trials > bool 0

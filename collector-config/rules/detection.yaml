@@ -238,6 +238,16 @@ groups:
             or last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"} < 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
             or 5 * last_over_time(whystop:recurring:events{of=~"generations|completions|replies"}[20m])
           ) > whystop:line{of=~"generations|completions|replies"} * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
+      # The same for a new model, until the quarter-hourly rules have seen it.
+      - record: whystop:allowed:1m
+        labels:
+          reason: renamed
+        expr: |
+          (
+            (0 * whystop:line{of=~"generations|completions|replies"} unless ignoring (signal, kind) last_over_time(whystop:trials:15m{of=~"generations|completions|replies"}[1h] offset 15m))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:recurring:line{of=~"generations|completions|replies"}[20m]))
+            > whystop:line{of=~"generations|completions|replies"}
+          ) * ignoring (signal, kind) group_left () whystop:trials:1m{of=~"generations|completions|replies"}
       # While traffic is low, events count only beyond the floor, however high their share.
       - record: whystop:allowed:1m
         labels:
@@ -294,6 +304,17 @@ groups:
             or last_over_time(whystop:recurring:line{of="rpcs"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"} < 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
             or 5 * last_over_time(whystop:recurring:events{of="rpcs"}[20m])
           ) > whystop:line{of="rpcs"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
+      # The same for a new model, until the quarter-hourly rules have seen it.
+      - record: whystop:allowed:1m
+        labels:
+          reason: renamed
+          of: rpcs
+        expr: |
+          (
+            (0 * whystop:line{of="rpcs"} unless ignoring (signal, kind) last_over_time(whystop:trials:15m{of="rpcs"}[1h] offset 15m))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:recurring:line{of="rpcs"}[20m]))
+            > whystop:line{of="rpcs"}
+          ) * ignoring (signal, kind) group_left () whystop:trials:1m{of="rpcs"}
       # While traffic is low, events count only beyond the floor, however high their share.
       - record: whystop:allowed:1m
         labels:
@@ -353,6 +374,17 @@ groups:
             or last_over_time(whystop:recurring:line{of="server_calls"}[20m]) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"} < 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
             or 5 * last_over_time(whystop:recurring:events{of="server_calls"}[20m])
           ) > whystop:line{of="server_calls"} * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
+      # The same for a new model, until the quarter-hourly rules have seen it.
+      - record: whystop:allowed:1m
+        labels:
+          reason: renamed
+          of: server_calls
+        expr: |
+          (
+            (0 * whystop:line{of="server_calls"} unless ignoring (signal, kind) last_over_time(whystop:trials:15m{of="server_calls"}[1h] offset 15m))
+            + ignoring (gen_ai_request_model) group_left () max without (gen_ai_request_model) (last_over_time(whystop:recurring:line{of="server_calls"}[20m]))
+            > whystop:line{of="server_calls"}
+          ) * ignoring (signal, kind) group_left () whystop:trials:1m{of="server_calls"}
       # While traffic is low, events count only beyond the floor, however high their share.
       - record: whystop:allowed:1m
         labels:
@@ -511,7 +543,7 @@ groups:
         expr: |
           whystop:share:significant and (
             (
-              whystop:excess{signal=~"truncated|stop_anomaly|stopped|not_stopped|repetition|stream_cut|short|low_headroom|unknown|server_fault", window="5m"} - ignoring (window) group_left () max_over_time(whystop:excess:1m[5m])
+              whystop:excess{signal=~"truncated|stop_anomaly|repetition|stream_cut|short|low_headroom|unknown|server_fault", window="5m"} - ignoring (window) group_left () max_over_time(whystop:excess:1m[5m])
               or whystop:excess{window="20m"} - ignoring (window) group_left () max_over_time(whystop:excess{window="5m"}[16m])
             ) >= on (job) group_left () whystop:threshold{name="burst_events"}
             or (

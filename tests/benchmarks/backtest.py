@@ -1,7 +1,7 @@
 """Every paging alert on traffic, in Prometheus's engine, over months of services made of real minutes.
 
 Calm services have only ordinary events, and each page of theirs is false. Others have the same events and
-incidents too. docs/alerts.md describes them. Seeds under 100 were used to tune the rules.
+incidents too. docs/alerts.md describes them. Seeds under 200 were used to tune the rules.
 """
 
 import argparse
@@ -48,6 +48,7 @@ class Incident:
     end: int
     timed: str = ""
     """The row of the table of delays, if it is in that table."""
+    at_a_weekend: bool = False
 
 
 def ordinary_service(random, job, minutes, rate, cut, stopped=0.3, batches=True):
@@ -115,9 +116,9 @@ def staged_services(random, incidents):
                     "" if drift or kind == "others" else "new" if change not in (None, "version") else "same"
                 )
                 what = f"{fault}, {shape}, {change or 'nothing'} changed, usually {cut:.0%} cut"
-                incidents.append(
-                    Incident(kind, what, frozenset([service.job]), rate, start, start + length, timed)
-                )
+                away = service.away is not None and service.away[start : start + length].mean() > 0.5
+                about = frozenset([service.job])
+                incidents.append(Incident(kind, what, about, rate, start, start + length, timed, bool(away)))
             yield service
 
 
@@ -183,14 +184,15 @@ def report(results):
     false = sum(len(result.false) for result in results)
     incidents = [pair for result in results for pair in result.pages.items()]
     print(f"False pages: {false} in {months:.1f} calm service-months.\n")
-    print("| Incidents | Caught | Pages for each that was caught | Stood to the end |\n|---|---|---|---|")
+    print("| Incidents | Caught | At weekends | Pages for each | Stood to the end |\n" + "|---" * 5 + "|")
     targets = {"at most 1 false page in 6 service-months": false <= months / 6}
     for kind in (*KINDS, "all"):
         own = [(incident, pages) for incident, pages in incidents if kind in ("all", incident.kind)]
         found = [(incident, pages) for incident, pages in own if caught(incident, pages)]
         each = statistics.mean(len(pages) for _, pages in found)
         stood = sum(max(page.end for page in pages) >= incident.end for incident, pages in found)
-        print(f"| {kind.capitalize()} | {len(found)} of {len(own)} | {each:.2f} | {stood} |")
+        away = " of ".join(str(sum(incident.at_a_weekend for incident, _ in some)) for some in (found, own))
+        print(f"| {kind.capitalize()} | {len(found)} of {len(own)} | {away} | {each:.2f} | {stood} |")
         if kind in ("truncation", "stops"):
             targets[f"95% of the incidents of {kind}"] = len(found) >= 0.95 * len(own)
     targets["at most 1.1 pages for an incident"] = each <= 1.1
@@ -210,7 +212,7 @@ def report(results):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[100, 101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[200, 201, 202, 203])
     results = []
     for seed in parser.parse_args().seeds:
         results.append(result := run(seed))

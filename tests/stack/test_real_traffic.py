@@ -53,6 +53,8 @@ for start in (PAST + 7 * HOUR, PAST + 8 * HOUR + 20):
 events.nightly_batch(ordinary("born in a batch", cut=0.3, stopped=0.3), random, "stops", hours=3, hour=1)
 for kind in ("cuts", "stops", "short"):
     events.nightly_batch(ordinary(f"nightly batch: {kind}", stopped=0.3), random, kind, hour=5)
+events.nightly_batch(renamed := ordinary("renamed in a batch", stopped=0.3), random, "cuts", hour=5)
+renamed.changes.append((2 * DAY + 6 * HOUR + 1, "model", "next"))
 events.weekends(ordinary("weekend"), friday=1)
 events.weekends(weekend := ordinary("weekend, and retries", rate=10), friday=1, part=0.2)
 events.user_retries(weekend, 2 * DAY + 10 * HOUR)

@@ -26,7 +26,7 @@ passed = True
 with server.serving() as url:
     checks = (
         load.run(url, 8_000 if short else 200_000),
-        memory.run(url, arguments.calls or (5_000 if short else 1_000_000)),
+        memory.run(url, arguments.calls or (10_000 if short else 1_000_000)),
         outages.run(url, 150 if short else 2000, not short),
     )
     for check, seen, ok in itertools.chain(*checks):

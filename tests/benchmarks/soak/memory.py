@@ -10,7 +10,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 
 import aiohttp
 import boto3
@@ -18,24 +17,25 @@ import httpx
 import openai
 import psutil
 import requests
-import urllib3
 
 from tests.support import native
 from tests.support.paths import make_client
 from tests.support.programs import environment
 
 MOST_ADDED_MB = 4
+AT_ONCE = ([(wire, stream) for stream in (False, True) for wire in native.NATIVE] * 6)[:91]
+ROUND = 9 + len(AT_ONCE)
 MESSAGES = [{"role": "user", "content": "Hi"}]
 
 
 def ways(url):
-    """A round of calls. Four in five go straight through urllib3, the quickest, in each native format."""
+    """A round of calls. Most go through aiohttp at once, in each native format, as that is quickest."""
     root, loop = url.removesuffix("/v1"), asyncio.new_event_loop()
     chat, anthropic = make_client("OpenAI", url), make_client("Anthropic", url)
     create = chat.chat.completions.create
     keys = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy", "region_name": "us-east-1"}
     bedrock = boto3.client("bedrock-runtime", endpoint_url=root, **keys)
-    session, client, pool = requests.Session(), httpx.Client(), urllib3.connection_from_url(root)
+    session, client = requests.Session(), httpx.Client()
     async_session = loop.run_until_complete(_async_session())
     atexit.register(lambda: loop.run_until_complete(async_session.close()))
 
@@ -51,15 +51,13 @@ def ways(url):
         body = native.CONVERSE.ask(limit=ask["max_tokens"])
         return list(bedrock.converse_stream(modelId="asked-model", **body)["stream"])
 
-    async def with_aiohttp(ask):
-        async with async_session.post(f"{url}/chat/completions", json={**ask, "stream": True}) as response:
+    async def with_aiohttp(wire, stream, limit):
+        async with async_session.post(root + wire.paths[stream], json=wire.ask(stream, limit)) as response:
             return await response.read()
 
-    def with_urllib3(wire, stream, ask):
-        body = json.dumps(wire.ask(stream, ask["max_tokens"]))
-        return pool.urlopen("POST", wire.paths[stream], body, preload_content=False).read()
+    async def all_at_once(ask):
+        await asyncio.gather(*(with_aiohttp(*each, ask["max_tokens"]) for each in AT_ONCE))
 
-    streamed = (native.GEMINI, native.OLLAMA)
     return [
         lambda ask: create(**ask),
         lambda ask: list(create(**ask, stream=True)),
@@ -72,9 +70,7 @@ def ways(url):
         conversed,
         lambda ask: session.post(f"{url}/chat/completions", json=ask).content,
         lambda ask: client.post(f"{url}/chat/completions", json=ask).content,
-        lambda ask: loop.run_until_complete(with_aiohttp(ask)),
-        *[partial(with_urllib3, wire, False) for wire in native.NATIVE] * 4,
-        *[partial(with_urllib3, wire, True) for wire in streamed] * 4,
+        lambda ask: loop.run_until_complete(all_at_once(ask)),
     ]
 
 
@@ -91,12 +87,13 @@ def work(url, calls, switch):
     captured.tracer_provider = TracerProvider(shutdown_on_exit=False)
     if switch == "on":
         captured.instrument()
-    for call in range(1, calls + 1):
-        # A limit of its own for each call, as where it is worked out from the prompt.
-        each[call % len(each)](
-            {"model": ("end", "limit")[call % 7 == 0], "messages": MESSAGES, "max_tokens": 50 + call}
-        )
-        if call % (calls // 20) == 0:
+    rounds = calls // ROUND
+    for number in range(1, rounds + 1):
+        # A limit of its own for each round, as where it is worked out from the prompt.
+        ask = {"model": ("end", "limit")[number % 7 == 0], "messages": MESSAGES, "max_tokens": 50 + number}
+        for way in each:
+            way(ask)
+        if number % (rounds // 20) == 0:
             counted = sum(captured.counts().values())
             captured.log_exporter.clear()
             sizes.append(psutil.Process().memory_info().rss / 2**20)

@@ -37,7 +37,7 @@ def weekends(service, friday, part=0.1, staying=0.02):
     since_evening = (np.arange(service.minutes) - friday * DAY - 17 * HOUR) % (7 * DAY)
     present = np.interp(since_evening, [0, 4 * HOUR, 62 * HOUR, 65 * HOUR], [1, staying, staying, 1])
     present[: friday * DAY] = 1
-    service.people.rate = service.people.rate * present
+    service.people.rate, service.away = service.people.rate * present, present < 0.5
 
 
 def deploy(service, start):

@@ -121,6 +121,8 @@ class Service:
     model: str = ""
     server: str = ""
     born: int = 0
+    away: np.ndarray | None = None
+    """For each minute, whether most of the people have gone home."""
 
     @property
     def people(self):

@@ -15,6 +15,7 @@ from whystop.deploy.rules.promql import MODEL, Group, Rule, group, one_of, recor
 
 _WEEK = "[7d] offset 1h"
 _BLOCKS_FOR_A_PAST, _BLOCKS_IN_A_DAY = 6, 96
+_BLOCKS_TO_STAND_ALONE = 4 * _BLOCKS_IN_A_DAY
 _OFTEN = 0.8
 _HELD_OUT_HOURS = 48
 """A change that outlasts this starts to become usual."""
@@ -130,7 +131,18 @@ def _past() -> Iterator[Rule]:
         "The mean, unless a large batch has pulled it above what most of the week looks like.",
     )
     yield from _lines()
-    yield record("whystop:past:line", "max without (reason) (whystop:past:lines)")
+    own = "max without (reason) (whystop:past:lines)"
+    yield record(
+        "whystop:past:line",
+        f"""
+        (0 * {own} and ignoring (signal, kind) whystop:past:blocks < {_BLOCKS_TO_STAND_ALONE})
+          + ignoring ({MODEL}) group_left () max without (reason, {MODEL}) (
+            whystop:past:lines unless ignoring (signal, kind, reason) last_over_time(whystop:trials:15m[1h])
+          ) > {own}
+        or {own}
+        """,
+        "A new model's first days may be a weekend, so meanwhile the line of the one it replaced holds too.",
+    )
     yield record(
         "whystop:past:ready",
         "whystop:past:trials > bool 0",

@@ -71,6 +71,7 @@ STOPPED = Signal(
     "ended at a stop",
     traces={"whystop.cause": "stop_sequence"},
     follows_changes=True,
+    comes_in_bursts=True,
 )
 NOT_STOPPED = replace(
     STOPPED,
@@ -104,7 +105,7 @@ CANCELLED = Signal(
     "were cancelled by {kind}",
     kind="whystop_cancellation_source",
     traces={"whystop.cancellation.source": "{kind}"},
-    deploys_cause_it=True,
+    comes_in_bursts=True,
 )
 TOKENS = Signal("tokens", (Count("tokens"),), REPLIES)
 # A few long replies sway a mean, so many of the replies must have become short too.
@@ -149,7 +150,7 @@ RPC_CANCELLED = Signal(
     "were cancelled",
     traces={"whystop.suspect": True},
     mostly=("whystop_cancellation_source",),
-    deploys_cause_it=True,
+    comes_in_bursts=True,
     ratio="rpc_ratio",
     events="rpc_events",
 )

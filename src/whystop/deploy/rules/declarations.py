@@ -62,8 +62,8 @@ class Signal:
     """A limit, stop, model or version can cause it, so after a new one less evidence is needed."""
     always_a_fault: bool = False
     """It is judged in a workload that has no past too, against `new_workload_share`."""
-    deploys_cause_it: bool = False
-    """A burst of up to five minutes is left out, however large."""
+    comes_in_bursts: bool = False
+    """As from a deploy. Unless a setting has changed, one of up to five minutes is left out."""
     lasting: str = ""
     """The tunable with the share that is too high, whatever is usual."""
     points: str = ""

@@ -163,7 +163,7 @@ def _rising(site: Site) -> Rule:
         new = f"whystop:setting:new{{{setting}}} > time() - 30 * 60"
         return f"and on ({listed(*workload_labels(site))}) {new}"
 
-    sudden = one_of("signal", (signal.name for signal in SHARES if not signal.deploys_cause_it))
+    sudden = one_of("signal", (signal.name for signal in SHARES if not signal.comes_in_bursts))
     changed = one_of("signal", (signal.name for signal in SHARES if signal.follows_changes))
     recent = f'whystop:excess{{{changed}, window!="2h"}}'
     return record(

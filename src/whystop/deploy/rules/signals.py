@@ -100,6 +100,7 @@ def _over_the_line(signals: Sequence[Signal], populations: Sequence[Population])
 
     count = f"last_over_time(whystop:recurring:events{{{of}}}[20m])"
     share = f"last_over_time(whystop:recurring:line{{{of}}}[20m])"
+    known = f"last_over_time(whystop:trials:15m{{{of}}}[1h] offset 15m)"
     per_trial = f"* ignoring (signal, kind) group_left () {trials}"
     yield record(
         "whystop:allowed:1m",
@@ -113,6 +114,19 @@ def _over_the_line(signals: Sequence[Signal], populations: Sequence[Population])
         """,
         "What happened at this time yesterday or last week may happen again, at about its size.",
         reason="recurring",
+        **own,
+    )
+    yield record(
+        "whystop:allowed:1m",
+        f"""
+        (
+          (0 * {line} unless ignoring (signal, kind) {known})
+          + ignoring ({MODEL}) group_left () max without ({MODEL}) ({share})
+          > {line}
+        ) {per_trial}
+        """,
+        "The same for a new model, until the quarter-hourly rules have seen it.",
+        reason="renamed",
         **own,
     )
     yield record(
