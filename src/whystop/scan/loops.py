@@ -42,12 +42,13 @@ _PROSE = _Bar(
 )
 # A song may end on its chorus, or on one line, many times over.
 _LINES = _PROSE._replace(runaway=((17, 700), (10, 900), (4, 2000)))
+_SENTENCE_LINES = _PROSE._replace(runaway=((8, 450), (6, 600), (4, 1200)))
 _FILLER = _Bar(
     likely=((12, 256), (3, 1500), (2, 4000)), runaway=((20, 6000), (2, 8000)), certain=((20, 2000), (2, 8000))
 )
 _DATA = _FILLER._replace(likely=((12, 400), (3, 1500), (2, 4000)))
 _STRUCTURE = _DATA._replace(runaway=((40, 3000), (2, 8000)))
-_SAME_STEP = _Bar(likely=((8, 160), (5, 400)), runaway=((12, 400), (6, 600)), certain=((50, 2000), (8, 6000)))
+_SAME_STEP = _Bar(likely=((8, 160), (5, 400)), runaway=((8, 450), (6, 600)), certain=((50, 2000), (8, 6000)))
 # Made-up records, logs and numbered rows are often just what was asked for, however many there are.
 _COUNTED_PROSE = _SAME_STEP._replace(runaway=(), certain=())
 _COUNTED_ROWS = _Bar(likely=((300, 1500),), runaway=(), certain=())
@@ -111,7 +112,9 @@ def _bar_of(unit: str) -> _Bar:
         return _FILLER
     if units.is_structure(unit):
         return _STRUCTURE if any(map(str.isalpha, unit)) else _DATA
-    return _LINES if "\n" in unit else _PROSE
+    if "\n" not in unit:
+        return _PROSE
+    return _SENTENCE_LINES if units.is_sentence(unit) else _LINES
 
 
 def _counted(text: str) -> Loop | None:

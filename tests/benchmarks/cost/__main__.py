@@ -85,7 +85,9 @@ def show_unrelated(micros):
 def show_vendors():
     rows = []
     for name, rival in OF_VENDORS.items():
-        added = measure(python_for(name, (rival.package, VENDOR_CLIENTS[rival.vendor])), "vendors", name)
+        added = measure(
+            python_for(name, (*rival.packages.split(), VENDOR_CLIENTS[rival.vendor])), "vendors", name
+        )
         ours, theirs = added["whystop"], added["rival"]
         rows.append((name, f"{ours:.0f} / {theirs:.0f}", judged(f"CPU against {name}", ours / theirs, 1)))
     show("Added CPU for a short reply, in µs: whystop / the other", ("Against", "µs", "Ratio"), rows)

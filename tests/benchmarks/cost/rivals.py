@@ -77,12 +77,13 @@ RIVALS = {
 @dataclass(frozen=True)
 class VendorRival:
     vendor: str
-    package: str
+    packages: str
     instrumentor: str
 
 
 _OTEL, _INFERENCE = "opentelemetry.instrumentation", "openinference.instrumentation"
-VENDOR_CLIENTS = {"Gemini": "google-genai==3.12.0", "Bedrock": "boto3==1.45.8"}
+# The official instrumentation refuses google-genai 3.
+VENDOR_CLIENTS = {"Gemini": "google-genai==2.34.0", "Bedrock": "boto3==1.45.8"}
 OF_VENDORS = {
     "official-gemini": VendorRival(
         "Gemini",
@@ -91,7 +92,7 @@ OF_VENDORS = {
     ),
     "openinference-gemini": VendorRival(
         "Gemini",
-        "openinference-instrumentation-google-genai==1.4.14",
+        "openinference-instrumentation-google-genai==1.4.14 opentelemetry-instrumentation==0.67b1",
         f"{_INFERENCE}.google_genai.GoogleGenAIInstrumentor",
     ),
     "traceloop-gemini": VendorRival(
@@ -104,7 +105,7 @@ OF_VENDORS = {
     ),
     "openinference-bedrock": VendorRival(
         "Bedrock",
-        "openinference-instrumentation-bedrock==0.1.61",
+        "openinference-instrumentation-bedrock==0.1.61 opentelemetry-instrumentation==0.67b1",
         f"{_INFERENCE}.bedrock.BedrockInstrumentor",
     ),
     "traceloop-bedrock": VendorRival(
