@@ -33,6 +33,8 @@ _COLUMNS = 6
 """The numbers in `Occurrences`. Packed, they leave no Python objects behind."""
 _pack_row = struct.Struct(f"{_COLUMNS}q").pack
 _LAST_NANOSECOND = 2**63
+_BETWEEN_KEYS = "\ud800"
+"""No decoded text holds it. One string is quicker to look up than a tuple of new ones."""
 _DERIVED = "whystop.derived"
 """The Collector gave this span its cause, so it is another instrumentation's."""
 
@@ -85,7 +87,7 @@ class CallSorter:
         self.spans += len(spans)
         for span in spans:
             pairs = span.attributes or ()
-            layout = self._layout(*[pair.key for pair in pairs])
+            layout = self._layout(_BETWEEN_KEYS.join([pair.key for pair in pairs]))
             if layout is None:
                 continue
             shared = b",".join([pairs[place].value for place in layout.places])
@@ -132,8 +134,8 @@ class CallSorter:
             facts, reasons, tokens, foreign.interruption_of(span) if failed else None
         )
 
-    def _read_layout(self, *keys: str) -> _SpanLayout | None:
-        places = {key: place for place, key in enumerate(keys)}
+    def _read_layout(self, keys: str) -> _SpanLayout | None:
+        places = {key: place for place, key in enumerate(keys.split(_BETWEEN_KEYS))}
         is_own = names.CAUSE in places and _DERIVED not in places
         if not is_own and foreign.SIGNS.isdisjoint(places):
             return None
