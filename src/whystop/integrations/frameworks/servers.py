@@ -18,9 +18,11 @@ _DJANGO = object()
 
 def _flask_has_routed(application: object) -> None:
     """Noted now, since `flask.request` is gone by the time that a streamed body runs."""
-    request, served = sys.modules["flask"].request, inbound.current.get()
-    if served is not None and request and request.url_rule is not None:
-        served.route = origins.of_route(request.method, request.url_rule.rule)
+    flask, served = sys.modules["flask"], inbound.current.get()
+    if served is not None and flask.has_request_context():
+        request = flask.request._get_current_object()  # documented; each look through the proxy takes 1 µs
+        if request.url_rule is not None:
+            served.route = origins.of_route(request.method, request.url_rule.rule)
 
 
 def _django_resolves(wrapped: Original, handler: object, args: Args, kwargs: Kwargs) -> object:
