@@ -543,7 +543,8 @@ groups:
         expr: |
           whystop:share:significant and (
             (
-              whystop:excess{signal=~"truncated|stop_anomaly|repetition|stream_cut|short|low_headroom|unknown|server_fault", window="5m"} - ignoring (window) group_left () max_over_time(whystop:excess:1m[5m])
+              whystop:excess{window="5m"} - ignoring (window) group_left () max_over_time(whystop:excess:1m[5m])
+                and (whystop:excess{signal=~"truncated|stop_anomaly|repetition|stream_cut|short|low_headroom|unknown|server_fault"} or whystop:share{signal="stopped", window="5m"} - ignoring (window) group_left () whystop:usual:share > 0.4 or whystop:share{signal="not_stopped", window="5m"} - ignoring (window) group_left () whystop:usual:share > 0.4)
               or whystop:excess{window="20m"} - ignoring (window) group_left () max_over_time(whystop:excess{window="5m"}[16m])
             ) >= on (job) group_left () whystop:threshold{name="burst_events"}
             or (

@@ -72,6 +72,7 @@ STOPPED = Signal(
     traces={"whystop.cause": "stop_sequence"},
     follows_changes=True,
     comes_in_bursts=True,
+    largest_burst=0.4,
 )
 NOT_STOPPED = replace(
     STOPPED,

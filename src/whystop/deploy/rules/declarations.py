@@ -64,6 +64,8 @@ class Signal:
     """It is judged in a workload that has no past too, against `new_workload_share`."""
     comes_in_bursts: bool = False
     """As from a deploy. Unless a setting has changed, one of up to five minutes is left out."""
+    largest_burst: float | None = None
+    """A share that is further than this above the usual one is not taken for such a burst."""
     lasting: str = ""
     """The tunable with the share that is too high, whatever is usual."""
     points: str = ""

@@ -150,8 +150,8 @@ def _only_the_mix_changed() -> str:
 
 
 def _rising(site: Site) -> Rule:
-    def without_its_worst(window: str, *matchers: str) -> str:
-        excess = f"whystop:excess{{{listed(*matchers, one_of('window', [window]))}}}"
+    def without_its_worst(window: str) -> str:
+        excess = f'whystop:excess{{window="{window}"}}'
         if part := _LEFT_OUT.get(window):
             span = WINDOWS[window] - WINDOWS[part] + 1
             worst = f'max_over_time(whystop:excess{{window="{part}"}}[{span}m])'
@@ -164,6 +164,12 @@ def _rising(site: Site) -> Rule:
         return f"and on ({listed(*workload_labels(site))}) {new}"
 
     sudden = one_of("signal", (signal.name for signal in SHARES if not signal.comes_in_bursts))
+    leaps = " or ".join(
+        f'whystop:share{{signal="{signal.name}", window="5m"}} - {_ANY_WINDOW} whystop:usual:share'
+        f" > {signal.largest_burst}"
+        for signal in SHARES
+        if signal.largest_burst
+    )
     changed = one_of("signal", (signal.name for signal in SHARES if signal.follows_changes))
     recent = f'whystop:excess{{{changed}, window!="2h"}}'
     return record(
@@ -171,7 +177,8 @@ def _rising(site: Site) -> Rule:
         f"""
         whystop:share:significant and (
           (
-            {without_its_worst("5m", sudden)}
+            {without_its_worst("5m")}
+              and (whystop:excess{{{sudden}}} or {leaps})
             or {without_its_worst("20m")}
           ) >= {threshold("burst_events")}
           or (
