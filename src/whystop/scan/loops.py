@@ -48,7 +48,7 @@ _FILLER = _Bar(
 )
 _DATA = _FILLER._replace(likely=((12, 400), (3, 1500), (2, 4000)))
 _STRUCTURE = _DATA._replace(runaway=((40, 3000), (2, 8000)))
-_SAME_STEP = _Bar(likely=((8, 160), (5, 400)), runaway=((8, 450), (6, 600)), certain=((50, 2000), (8, 6000)))
+_SAME_STEP = _Bar(likely=((8, 160), (5, 400)), runaway=((8, 400), (6, 600)), certain=((50, 2000), (8, 6000)))
 # Made-up records, logs and numbered rows are often just what was asked for, however many there are.
 _COUNTED_PROSE = _SAME_STEP._replace(runaway=(), certain=())
 _COUNTED_ROWS = _Bar(likely=((300, 1500),), runaway=(), certain=())
