@@ -62,6 +62,28 @@ def test_signal(variables, receiver, program, streams, number):
     assert "exits.py" not in process.log
 
 
+def test_ctrl_c_while_the_main_task_runs_reaches_what_it_awaits_next(variables, receiver):
+    program = TASKS.replace('print("ready")', "signal.raise_signal(signal.SIGINT)")
+    with started_source(START, program, **variables) as process:
+        assert process.finish() == -signal.SIGINT
+    assert receiver.counts(SOURCE) == {"shutdown": 3}
+
+
+def test_sigterm_that_a_wait_for_a_process_lock_sleeps_through(variables, receiver):
+    """Sent to another thread, it leaves the main one asleep, as when a pool's worker loses a race."""
+    waits = """
+        import multiprocessing, threading
+        lock = multiprocessing.get_context("fork").Lock()
+        lock.acquire()
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGTERM]).start()
+        with lock:
+            pass
+    """
+    with started_source(START, HOLDS, waits, **variables) as process:
+        assert process.finish() == -signal.SIGTERM
+    assert receiver.counts(SOURCE) == {"shutdown": 1}
+
+
 @pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("1 / 0", 1), ("os._exit(4)", 4)])
 def test_exit(variables, receiver, ending, status):
     with started_source(START, HOLDS, ending, **variables) as process:

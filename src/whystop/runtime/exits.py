@@ -59,6 +59,10 @@ def before_thread_runs(thread: threading.Thread) -> None:
         _catch_sigterm(runtime)
 
 
+def catches_sigterm() -> bool:
+    return signal.getsignal(signal.SIGTERM) is flush_and_terminate
+
+
 def flush_before_dying() -> None:
     """No exit handler will run. A signal may have stopped this thread anywhere, so others do the work."""
     runtime = core.active
@@ -118,7 +122,7 @@ def _catch_sigterm(runtime: Runtime) -> None:
 
 
 def _release_sigterm() -> None:
-    if signal.getsignal(signal.SIGTERM) is flush_and_terminate:
+    if catches_sigterm():
         with suppress(ValueError):  # on another thread it has to stay, and does what the default does
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
 

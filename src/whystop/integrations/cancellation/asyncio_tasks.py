@@ -8,10 +8,10 @@ from typing import Protocol
 
 from whystop.context import marks
 from whystop.context.sources import is_cancellation, source_of
-from whystop.context.tasks import EventLoop, Task
+from whystop.context.tasks import EventLoop, Task, current_task
 from whystop.integrations.integration import Integration, Patch, PrivateState, before
 from whystop.model.vocabulary import Source
-from whystop.runtime import calls, open_streams
+from whystop.runtime import calls, faults, open_streams
 from whystop.runtime.open_streams import cancelling
 
 
@@ -63,7 +63,16 @@ def _group_aborts(group: _TaskGroup) -> None:
 
 
 def _interrupted(runner: object, *args: object, main_task: Task) -> None:
-    cancelling(main_task, Source.SHUTDOWN.value)
+    _shutting_down(main_task)
+    if main_task is current_task():  # in mid-step, so the cancellation goes to what the task awaits next
+        main_task.get_loop().call_soon_threadsafe(_shutting_down, main_task)
+
+
+def _shutting_down(task: Task) -> None:
+    try:
+        cancelling(task, Source.SHUTDOWN.value)
+    except Exception:
+        faults.report("cancellation")
 
 
 def _loop_is_torn_down(_: None, loop: EventLoop) -> None:
