@@ -2,6 +2,8 @@
 
 import weakref
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -31,23 +33,34 @@ def _screen(transport: object, args: Args, kwargs: Kwargs) -> Opener | None:
     return None if sent_in is None else partial(_TransportCall.open, sent_in, request.url, request.body)
 
 
-def _sample(transports: ModuleType) -> object:
-    return transports.TransportResponse(
+def _sample(transports: str, _: ModuleType) -> object:
+    return import_module(transports).TransportResponse(
         status=200, reason="OK", headers=[], http_version="HTTP/1.1", chunks=iter(()), release=print
     )
 
 
-INTEGRATIONS = tuple(
-    Integration(
+def _integration(name: str, transports: str) -> Integration:
+    """It waits for the public package, so that `doctor` can tell if the transports have moved."""
+    on_async = wrapper(_screen, is_async=True)
+    return Integration(
         name,
-        module,
+        name,
         (
-            Patch(module, "StdlibTransport.stream", wrapper(_screen)),
-            Patch(module, "StdlibAsyncTransport._do_stream", wrapper(_screen, is_async=True), "async calls"),
+            Patch(transports, "StdlibTransport.stream", wrapper(_screen), "sync calls"),
+            Patch(transports, "StdlibAsyncTransport._do_stream", on_async, "async calls"),
         ),
         generates=True,
         setting="http",
-        private_state=(PrivateState(_sample, ("_chunks", "_release"), "how each reply ended"),),
+        private_state=(
+            PrivateState(partial(_sample, transports), ("_chunks", "_release"), "how each reply ended"),
+        ),
     )
-    for name, module in (("dspy", "dspy._vendor.lm15.transports"), ("lm15", "lm15.transports"))
+
+
+INTEGRATIONS = (
+    _integration("lm15", "lm15.transports"),
+    # An older DSPy has no engine of its own, and calls through LiteLLM.
+    _integration("dspy", "dspy._vendor.lm15.transports")._replace(
+        applies=lambda _: find_spec("dspy.lm15") is not None
+    ),
 )
