@@ -3,13 +3,13 @@
 The path need not name the family, as it may hold the id of a profile. So the shapes tell it.
 """
 
-import json
 from collections.abc import Callable
 
 from whystop.formats import bedrock_converse, messages
 from whystop.formats.chat import ChatReader
 from whystop.formats.choice import BLOCK, TEXT, TokenCounter
 from whystop.formats.format import Fit, Format
+from whystop.formats.framing import json_or_none
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
 from whystop.formats.requests import Layout, Server
@@ -116,10 +116,7 @@ def _reader_of(body: Members) -> type[Reader]:
 
 
 def _decoded(data: object) -> Members:
-    try:
-        return fields(json.loads(data)) if isinstance(data, (bytes, str)) else {}
-    except (ValueError, RecursionError):
-        return {}
+    return fields(json_or_none(data)) if isinstance(data, (bytes, str)) else {}
 
 
 def _first(members: Members, names: tuple[str, ...]) -> object:

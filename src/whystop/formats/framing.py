@@ -49,7 +49,7 @@ def server_sent_events(held: bytes, last: bool) -> Decoded:
     lines = _DATA_LINES("\n" + held[:end].decode(errors="replace"))
     done = bool(lines) and lines[-1].startswith("[DONE]")
     # Nearly always, each line is an event of its own.
-    values = _loads(f"[{','.join(lines[: len(lines) - done])}]")
+    values = json_or_none(f"[{','.join(lines[: len(lines) - done])}]")
     if not isinstance(values, list) or len(values) + done != len(lines):
         decoder = SseDecoder()
         events = filter(None, (*decoder.feed(held[:end]), decoder.finish()))
@@ -60,8 +60,8 @@ def server_sent_events(held: bytes, last: bool) -> Decoded:
 
 def _values_in(data: str) -> list[object]:
     """Where an event's lines are no one value, its server has left out the blank lines between events."""
-    whole = _loads(data)
-    values = [whole] if whole is not None else map(_loads, data.split("\n"))
+    whole = json_or_none(data)
+    values = [whole] if whole is not None else map(json_or_none, data.split("\n"))
     return [value for value in values if value is not None]
 
 
@@ -108,16 +108,16 @@ def aws_events(held: bytes, last: bool) -> Decoded:
 
 
 def _aws_value(message: _AwsMessage) -> object:
-    payload, name = _loads(message.payload.decode(errors="replace")), message.headers.get(":event-type")
+    payload, name = json_or_none(message.payload.decode(errors="replace")), message.headers.get(":event-type")
     if name is None:
         kind = message.headers.get(":exception-type") or message.headers.get(":error-code") or "error"
         return {"error": {**fields(payload), "type": _CAPITAL.sub("_", kind).lower()}}
     if name == "chunk":  # under `invoke`, the model's own event is inside
-        return _loads(base64.b64decode(str(fields(payload).get("bytes", ""))).decode(errors="replace"))
+        return json_or_none(base64.b64decode(str(fields(payload).get("bytes", ""))).decode(errors="replace"))
     return {name: payload}
 
 
-def _loads(text: str) -> object:
+def json_or_none(text: str | bytes | bytearray) -> object:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

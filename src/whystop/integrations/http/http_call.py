@@ -1,12 +1,12 @@
 """A generation as an HTTP library sees it: all that httpx, urllib3 and aiohttp have in common."""
 
-import json
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from whystop.formats import Format, Server, read_error
+from whystop.formats.framing import json_or_none
 from whystop.formats.sse import LARGEST_EVENT
 from whystop.integrations.clients.api_call import ApiCall, wrappers
 from whystop.integrations.clients.bodies import BodyReader
@@ -93,10 +93,7 @@ def _decoded(body: object, sent_in: Format) -> object:
                 f"as its body is a stream, a form or larger than {LARGEST_EVENT >> 20} MB"
             )
         return None
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None
+    return json_or_none(body)
 
 
 @lru_cache(maxsize=256)
