@@ -16,6 +16,7 @@ from whystop import formats, integrations
 from whystop.cli import checkup
 from whystop.formats import Fit, Format, Reader, Server
 from whystop.formats.choice import TEXT
+from whystop.formats.format import Keys
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout
 from whystop.integrations.clients.api_call import ApiCall, wrappers
@@ -42,6 +43,7 @@ TOY = Format(
     read_request=Layout("toy", ("budget",), "halt").read,
     reader=ToyReader,
     stop_name="halt",
+    keys=Keys(prompts=("riddle",), limits=("budget",)),
 )
 
 
@@ -88,6 +90,14 @@ def test_check_explain_and_the_guard(toy):
     guarded = whystop.guards.guard_stream({"said": "and again, ", "why": None} for _ in range(5000))
     assert len(list(guarded)) < 5000
     assert guarded.tripped == "repetition_loop"
+
+
+def test_check_searches_its_prompt_and_holds_its_settings_to_their_types(toy):
+    assert whystop.check({**ASKED, "riddle": "Say FINIS", "halt": ["FINIS"]}) == ("stop_in_prompt",)
+    with pytest.raises(ValueError, match='"budget" takes a whole number'):
+        whystop.check({**ASKED, "budget": "5"})
+    with pytest.raises(ValueError, match='"halt" takes a string'):
+        whystop.check({**ASKED, "halt": 5})
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from whystop.formats.choice import REASONING, TEXT, UNSCANNED, Choice
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
@@ -143,5 +143,6 @@ FORMATS = (
         reader=ConverseReader,
         provider="aws.bedrock",
         stop_name="inferenceConfig.stopSequences",
+        keys=Keys(("system", "messages"), ("content", "text"), _LAYOUT.limit_names, ("inferenceConfig",)),
     ),
 )

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from whystop.formats import bedrock_converse, messages
 from whystop.formats.chat import ChatReader
 from whystop.formats.choice import BLOCK, TEXT, TokenCounter
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.framing import json_or_none
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
@@ -170,5 +170,11 @@ FORMATS = (
         reader=InvokeReader,
         provider="aws.bedrock",
         stop_name="stop_sequences",
+        keys=Keys(
+            prompts=("system", "messages", "prompt", "inputText"),
+            parts=("content", "text"),
+            limits=(*_LIMITS, "maxTokenCount"),
+            settings=("inferenceConfig", "textGenerationConfig"),
+        ),
     ),
 )

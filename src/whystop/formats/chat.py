@@ -5,7 +5,7 @@ from typing import Any
 
 from whystop.formats import dialects
 from whystop.formats.choice import PIECE_WEIGHT, REASONING, TEXT, UNSCANNED, Choice
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, prefer_native, read_reason
 from whystop.formats.requests import Layout, Server
@@ -287,6 +287,8 @@ def _as_legacy(request: Request, settings: Members, server: Server) -> Request:
 
 
 # `n_predict` is llama.cpp's.
+_CHAT_LIMITS = ("n_predict", "max_completion_tokens", "max_tokens")
+_LEGACY_LIMITS = ("n_predict", "max_tokens")
 FORMATS = (
     Format(
         name="chat",
@@ -294,9 +296,10 @@ FORMATS = (
         is_request=lambda body: bool(items(body.get("messages"))),
         fit=lambda body: Fit.POSSIBLE,
         is_reply=_is_reply,
-        read_request=Layout("chat", ("n_predict", "max_completion_tokens", "max_tokens")).read,
+        read_request=Layout("chat", _CHAT_LIMITS).read,
         reader=ChatReader,
         usage_is_opt_in=True,
+        keys=Keys(("messages",), ("content", "text"), _CHAT_LIMITS),
     ),
     Format(
         name="completions",
@@ -306,11 +309,12 @@ FORMATS = (
         is_reply=_is_reply,
         read_request=Layout(
             "completions",
-            ("n_predict", "max_tokens"),
+            _LEGACY_LIMITS,
             adjust=_as_legacy,
             digests={"prompt": _of_prompt, "suffix": lambda suffix: isinstance(suffix, str)},
         ).read,
         reader=ChatReader,
         usage_is_opt_in=True,
+        keys=Keys(("prompt",), limits=_LEGACY_LIMITS),
     ),
 )

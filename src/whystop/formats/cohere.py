@@ -1,7 +1,7 @@
 """Reads Cohere's chat API, version 2."""
 
 from whystop.formats.choice import REASONING, TEXT, Choice
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
@@ -72,5 +72,6 @@ FORMATS = (
         reader=CohereReader,
         provider="cohere",
         stop_name="stop_sequences",
+        keys=Keys(("messages",), ("content", "text"), _LAYOUT.limit_names),
     ),
 )

@@ -19,6 +19,17 @@ class Fit(IntEnum):
     CERTAIN = 3
 
 
+class Keys(NamedTuple):
+    """The members of a request that `check` and `explain` search, or hold to a type."""
+
+    prompts: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+    """Those that lead from a message to its text."""
+    limits: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    """Objects that hold the limit and the stops."""
+
+
 class Format(NamedTuple):
     name: str
     path: str
@@ -37,3 +48,4 @@ class Format(NamedTuple):
     """Its streams bring no counts unless `stream_options` asks, so whystop will have to estimate them."""
     stop_name: str = "stop"
     """Where its requests keep their stops, for messages. A dot leads into an object."""
+    keys: Keys = Keys()

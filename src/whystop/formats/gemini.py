@@ -1,7 +1,7 @@
 """Reads Gemini's `generateContent`, on Google's own API and on Vertex AI."""
 
 from whystop.formats.choice import REASONING, TEXT, Choice
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
 from whystop.formats.requests import Layout, Server
@@ -143,5 +143,11 @@ FORMATS = (
         reader=GeminiReader,
         provider="gcp.gemini",
         stop_name="generationConfig.stopSequences",
+        keys=Keys(
+            prompts=("contents", "systemInstruction", "system_instruction"),
+            parts=("parts", "text"),
+            limits=("maxOutputTokens", "max_output_tokens"),
+            settings=("generationConfig", "generation_config", "config"),
+        ),
     ),
 )

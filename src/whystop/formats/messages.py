@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from whystop.formats import dialects
 from whystop.formats.choice import REASONING, TEXT, UNSCANNED, Choice
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
@@ -168,5 +168,6 @@ FORMATS = (
         reader=MessagesReader,
         provider="anthropic",
         stop_name="stop_sequences",
+        keys=Keys(("system", "messages"), ("content", "text"), LAYOUT.limit_names),
     ),
 )

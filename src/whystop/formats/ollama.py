@@ -1,7 +1,7 @@
 """Reads Ollama's own API: `/api/chat` and `/api/generate`."""
 
 from whystop.formats.choice import REASONING, TEXT
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
@@ -75,5 +75,6 @@ FORMATS = (
         reader=OllamaReader,
         provider="ollama",
         stop_name="options.stop",
+        keys=Keys(("system", "messages", "prompt"), ("content",), _CHAT.limit_names, ("options",)),
     ),
 )

@@ -1,7 +1,7 @@
 """Reads the Responses API: a response object, or the events that lead up to one."""
 
 from whystop.formats.choice import REASONING, TEXT, UNSCANNED, Choice
-from whystop.formats.format import Fit, Format
+from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
 from whystop.formats.requests import Layout
@@ -153,5 +153,6 @@ RESPONSES = Format(
     is_reply=_is_reply,
     read_request=_LAYOUT.read,
     reader=ResponsesReader,
+    keys=Keys(("instructions", "input"), ("content", "text", "output"), _LAYOUT.limit_names),
 )
 FORMATS = (RESPONSES,)

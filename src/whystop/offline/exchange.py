@@ -11,9 +11,10 @@ from whystop.diagnosis.request_findings import Problem, refusals, request_proble
 from whystop.diagnosis.symptoms import symptom
 from whystop.formats import read_error
 from whystop.model import Ending, Interruption, Reply, Request
+from whystop.model.fields import fields
 from whystop.model.vocabulary import Cause, Finding
 from whystop.offline.documents import InputError
-from whystop.offline.requests import format_of, read_body, read_saved
+from whystop.offline.requests import format_of, has_prompt, read_body, read_saved
 from whystop.offline.responses import Response, is_error
 from whystop.runtime import encodings
 
@@ -55,7 +56,9 @@ def read_exchange(request: object, response: object, provider: str | None = None
     errors = list(filter(is_error, opening))
     if replied_in is None and opening and not (errors or saved.failed):
         cause = f"not a reply of an API that whystop knows ({', '.join(formats.known())})"
-        raise InputError("response", cause + ("; is it the request?" if _is_request(opening[0]) else ""))
+        raise InputError(
+            "response", cause + ("; is it the request?" if has_prompt(fields(opening[0])) else "")
+        )
     sent_in = replied_in or format_of(body)
     if sent_in is None:
         raise InputError("request", "a generation_config.json has no reply to explain")
@@ -78,9 +81,3 @@ def read_exchange(request: object, response: object, provider: str | None = None
     reply = reader.finish()
     reply = reply if interruption is None else reply.interrupted()
     return SavedExchange(sent, problems, reply, interruption, saved.status, saved.break_line)
-
-
-def _is_request(chunk: object) -> bool:
-    return isinstance(chunk, dict) and not chunk.keys().isdisjoint(
-        ("messages", "prompt", "input", "contents")
-    )

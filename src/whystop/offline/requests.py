@@ -1,11 +1,13 @@
 """Reads a request that was saved or is yet to be sent: an API's body, or a `generation_config.json`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from whystop import formats
 from whystop.diagnosis.request_findings import Problem, prompt_problems
 from whystop.formats import Fit, Format, Server
+from whystop.formats.format import Keys
 from whystop.model import Request
 from whystop.model.fields import Members, count, fields, items
 from whystop.model.request import of_transformers
@@ -13,19 +15,10 @@ from whystop.model.vocabulary import Finding
 from whystop.offline.arguments import as_sent
 from whystop.offline.documents import InputError, as_json, as_text
 
-_STOP_NAMES = ("stop", "stop_sequences", "stop_strings")
-_LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "max_length")
-_PROMPT_NAMES = (
-    *("system", "instructions", "messages", "input", "prompt"),
-    *("contents", "systemInstruction", "system_instruction", "inputText"),  # Gemini's, and Titan's
-)
-_SETTINGS_NAMES = ("generationConfig", "config", "inferenceConfig", "textGenerationConfig", "options")
-_TEXT_NAMES = ("content", "parts", "text", "output")
+_TRANSFORMERS_STOPS = "stop_strings"
+_TRANSFORMERS_LIMITS = ("max_new_tokens", "max_length")
 _OF_TRANSFORMERS = frozenset(
-    ("transformers_version", "eos_token_id", "bos_token_id", "max_new_tokens", "max_length", "stop_strings")
-)
-_OF_ANY_REQUEST = (
-    frozenset(("model", "stream", *_STOP_NAMES, *_LIMIT_NAMES, *_PROMPT_NAMES)) | _OF_TRANSFORMERS
+    ("transformers_version", "eos_token_id", "bos_token_id", _TRANSFORMERS_STOPS, *_TRANSFORMERS_LIMITS)
 )
 _DEFAULT_NEW_TOKENS = 20
 _HOSTS = {"openai": "api.openai.com", "anthropic": "api.anthropic.com"}
@@ -46,18 +39,24 @@ def read_body(document: object) -> dict[str, Any]:
     body = as_sent(document)
     if formats.of_reply(body) is not None:
         raise InputError("request", "this is a reply, not a request")
-    if _OF_ANY_REQUEST.isdisjoint(body) and not any(
+    keys = _keys()
+    of_any_request = _OF_TRANSFORMERS.union(("model", "stream"), _stop_keys(), keys.limits, keys.prompts)
+    if of_any_request.isdisjoint(body) and not any(
         each.fit(body) is Fit.CERTAIN for each in formats.known().values()
     ):
         raise InputError("request", "not a request: it has no model, messages, prompt, input, stop or limit")
-    for settings in (body, *(fields(body.get(name)) for name in _SETTINGS_NAMES)):
-        _refuse_wrong_types(settings)
+    for settings in (body, *(fields(body.get(name)) for name in keys.settings)):
+        _refuse_wrong_types(settings, keys)
     return body
+
+
+def has_prompt(body: Members) -> bool:
+    return not body.keys().isdisjoint(_keys().prompts)
 
 
 def format_of(body: Members) -> Format | None:
     """The one that a body's fields fit best. None for a generation config."""
-    if body.keys().isdisjoint(_PROMPT_NAMES) and not _OF_TRANSFORMERS.isdisjoint(body):
+    if not has_prompt(body) and not _OF_TRANSFORMERS.isdisjoint(body):
         return None
     return formats.of_request(body)
 
@@ -75,13 +74,25 @@ def read_saved(
         request = request._replace(stops=tuple(stops))
     if limit is not None:
         request = request._replace(limit=count(limit), limit_implicit=False, default_limit=None)
-    right = "stop_strings" if sent_in is None else sent_in.stop_name
+    right = _TRANSFORMERS_STOPS if sent_in is None else sent_in.stop_name
     misnamed = tuple(
         Problem(Finding.STOP_INVALID, f"stops are sent as {name}, and this API reads {right}")
-        for name in _STOP_NAMES
+        for name in _stop_keys()
         if _is_given(body.get(name)) and not _read({name: body[name]}, provider, sent_in).stops
     )
     return Saved(request, misnamed + prompt_problems(request, _prompts(body)))
+
+
+def _keys() -> Keys:
+    """Those of every format, as a saved request does not say which API it is for."""
+    declared = (each.keys for each in formats.known().values())
+    return Keys(*(tuple(dict.fromkeys(chain(*names))) for names in zip(*declared, strict=True)))
+
+
+def _stop_keys() -> list[str]:
+    return sorted(
+        {_TRANSFORMERS_STOPS, *(each.stop_name.split(".")[-1] for each in formats.known().values())}
+    )
 
 
 def _read(body: Members, provider: str | None, sent_in: Format | None) -> Request:
@@ -91,7 +102,7 @@ def _read(body: Members, provider: str | None, sent_in: Format | None) -> Reques
 
 
 def _read_configuration(body: Members) -> Request:
-    stops = body.get("stop_strings")
+    stops = body.get(_TRANSFORMERS_STOPS)
     limit = count(body.get("max_new_tokens"))
     implicit = limit is None
     if implicit:
@@ -104,23 +115,16 @@ def _read_configuration(body: Members) -> Request:
     )
 
 
-def _refuse_wrong_types(body: Members) -> None:
+def _refuse_wrong_types(body: Members, keys: Keys) -> None:
     """A live call passes over these. Here that would end in "no findings" for a request that cannot work."""
-    for name in (*_STOP_NAMES, "stopSequences"):
+    for name in _stop_keys():
         if _is_given(value := body.get(name)) and not isinstance(value, str):
             if not isinstance(value, (list, tuple)):
                 raise InputError("request", f'"{name}" takes a string or a list of them, not {_kind(value)}')
             for at, stop in enumerate(value):
                 if not isinstance(stop, str):
                     raise InputError("request", f'"{name}"[{at}] is {_kind(stop)}, not a string')
-    for name in (
-        *_LIMIT_NAMES,
-        "maxOutputTokens",
-        "maxTokens",
-        "maxTokenCount",
-        "max_gen_len",
-        "num_predict",
-    ):
+    for name in (*keys.limits, *_TRANSFORMERS_LIMITS):
         if _is_given(value := body.get(name)) and type(value) is not int and count(value) is None:
             raise InputError("request", f'"{name}" takes a whole number, not {_kind(value)}')
 
@@ -143,10 +147,11 @@ def _kind(value: object) -> str:
 
 
 def _prompts(body: Members) -> Iterator[str]:
-    waiting = [body.get(name) for name in _PROMPT_NAMES]
+    keys = _keys()
+    waiting = [body.get(name) for name in keys.prompts]
     while waiting:
         value = waiting.pop()
         if isinstance(value, str):
             yield value
         elif value is not None:
-            waiting += items(value) or map(fields(value).get, _TEXT_NAMES)
+            waiting += items(value) or map(fields(value).get, keys.parts)
