@@ -13,7 +13,7 @@ from io import BufferedReader
 from rich.text import Text
 
 from whystop.cli.terminal import console, visible
-from whystop.model import names
+from whystop.model import features, names
 
 _GZIP = zlib.MAX_WBITS | 16
 
@@ -50,7 +50,7 @@ def _print_if_suspect(line: bytes) -> None:
     if not said.get(names.SUSPECT):
         return
     clock = time.strftime("%H:%M:%S", time.localtime(int(span["endTimeUnixNano"]) // 10**9))
-    feature = said.get(names.ORIGIN) if said[names.WORKLOAD] == "default" else said[names.WORKLOAD]
+    feature = features.feature(said[names.WORKLOAD], said.get(names.ORIGIN))
     path = said.get(names.CODE_PATH)
     site = path and f"at {path.removeprefix(os.getcwd() + os.sep)}:{said[names.CODE_LINE]}"
     whose = ", ".join(filter(None, (feature, said.get(names.REQUEST_MODEL), site)))

@@ -7,6 +7,8 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, 
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
+from whystop.model.features import DEFAULT_WORKLOAD
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -16,7 +18,8 @@ class Workload(NamedTuple):
     outer: "Workload | None"
 
 
-current: ContextVar[Workload] = ContextVar("whystop.workload", default=Workload("default", False, None))  # noqa: B039
+_UNNAMED = Workload(DEFAULT_WORKLOAD, False, None)
+current: ContextVar[Workload] = ContextVar("whystop.workload", default=_UNNAMED)
 
 
 class workload:

@@ -15,7 +15,6 @@ from whystop.report.inputs.spans import Attributes, Plain
 
 UNKNOWN = "unknown"
 UNCOUNTED = -1
-DEFAULT_WORKLOAD = "default"
 ORDINARY = frozenset({Outcome.COMPLETE.value, Outcome.PENDING.value})
 
 OutcomeAndCause = tuple[str, str]

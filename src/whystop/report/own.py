@@ -1,9 +1,9 @@
 """Reads whystop's own spans, which carry their verdict."""
 
 from whystop.model import names
+from whystop.model.features import DEFAULT_WORKLOAD
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
 from whystop.report.calls import (
-    DEFAULT_WORKLOAD,
     ORDINARY,
     UNKNOWN,
     CallProfile,

@@ -4,7 +4,7 @@ import json
 import math
 import time
 
-from whystop.model import Ending, names
+from whystop.model import Ending, features, names
 from whystop.runtime import faults
 from whystop.sinks import log_api
 from whystop.sinks.routes import Routes
@@ -69,7 +69,7 @@ class SuspectLog:
         now = time.monotonic()
         if now - self._window_began >= _WINDOW_SECONDS:
             self._window_began, self._written = now, {}
-        feature = call.origin if call.workload == "default" else call.workload
+        feature = features.feature(call.workload, call.origin)
         line = call.site and (call.site.path, call.site.line)
         problem = (line, feature, ending.cause, ending.findings)
         has_room = problem in self._written or len(self._written) < _PROBLEMS_PER_WINDOW

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Sequence
 import pytest
 
 from whystop.cli.terminal import visible
-from whystop.model import Ending
+from whystop.model import Ending, features
 from whystop.report import checks
 from whystop.report.errors import ReportError
 from whystop.runtime import activation, listening
@@ -119,7 +119,7 @@ def _explain(rule: checks.Rule, endings: Sequence[Ending]) -> Iterable[str]:
 
 def _describe(ending: Ending) -> tuple[str, str]:
     what = f"{ending.outcome} ({ending.cause})" + (f": {ending.summary}" if ending.summary else "")
-    feature = ending.origin if ending.workload == "default" else ending.workload
+    feature = features.feature(ending.workload, ending.origin)
     return what, ", ".join(
         filter(None, (ending.call_site and f"at {ending.call_site}", feature, ending.model))
     )

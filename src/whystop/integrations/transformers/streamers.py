@@ -17,6 +17,7 @@ from opentelemetry import trace
 from whystop.context import callsite, captures, origins, workloads
 from whystop.integrations.integration import Args, Kwargs, Original, Patch
 from whystop.model import Ending
+from whystop.model.features import DEFAULT_WORKLOAD
 from whystop.runtime import faults
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def made_under(streamer: object) -> Iterator[callsite.CallSite | None]:
     has_span = trace.get_current_span().get_span_context().is_valid
     attached = otel_context.attach(otel_context.get_current() if has_span else maker.context)
     own = workloads.current.get()
-    named = workloads.current.set(maker.workload if own.name == "default" else own)
+    named = workloads.current.set(maker.workload if own.name == DEFAULT_WORKLOAD else own)
     feature = origins.current.set(origins.current.get() or maker.feature)
     lists = captures.current.set(captures.current.get() or maker.lists)
     try:

@@ -1,0 +1,9 @@
+"""Whose generation it was."""
+
+DEFAULT_WORKLOAD = "default"
+"""Where the application names none."""
+
+
+def feature(workload: str | None, origin: str | None) -> str | None:
+    """The name to show: the one that the application gave, or else the one that whystop worked out."""
+    return origin if workload == DEFAULT_WORKLOAD else workload
