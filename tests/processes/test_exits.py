@@ -84,6 +84,39 @@ def test_sigterm_that_a_wait_for_a_process_lock_sleeps_through(variables, receiv
     assert receiver.counts(SOURCE) == {"shutdown": 1}
 
 
+@pytest.mark.parametrize(
+    "generate",
+    [
+        "await openai.AsyncOpenAI(api_key='key').chat.completions.create(**ASK)",
+        "await asyncio.to_thread(chat.create, **ASK)",
+    ],
+    ids=["in a task", "in a thread"],
+)
+def test_sigterm_that_an_idle_event_loop_sleeps_through(variables, receiver, generate):
+    """The handler is older than the loop. Sent to another thread, the signal leaves the main one asleep."""
+    idles = f"""
+        import threading
+
+        def terminate():
+            idle.wait()
+            time.sleep(0.5)
+            signal.raise_signal(signal.SIGTERM)
+
+        idle = threading.Event()
+        threading.Thread(target=terminate).start()
+
+        async def main():
+            stream = {generate}
+            idle.set()
+            await asyncio.sleep(600)
+
+        asyncio.run(main())
+    """
+    with started_source(START, HOLDS, idles, **variables) as process:
+        assert process.finish() == -signal.SIGTERM
+    assert receiver.counts(SOURCE) == {"shutdown": 2}
+
+
 @pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("1 / 0", 1), ("os._exit(4)", 4)])
 def test_exit(variables, receiver, ending, status):
     with started_source(START, HOLDS, ending, **variables) as process:
@@ -198,7 +231,22 @@ def test_sigterm_kills_a_child_that_never_generated_even_inside_c(variables, rec
     assert receiver.counts(SOURCE) == {"shutdown": 1}
 
 
-def test_sigterm_while_the_main_thread_records(variables, server, receiver):
+MISSES_THE_NEXT_SIGNAL = """
+    def leave_the_main_thread_asleep(pid, number, kill=os.kill):
+        os.kill = kill
+        time.sleep(0.5)
+        signal.raise_signal(number)
+
+    os.kill = leave_the_main_thread_asleep
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", ""), (MISSES_THE_NEXT_SIGNAL, "time.sleep(600)")],
+    ids=["and then exits", "and then sleeps through it"],
+)
+def test_sigterm_while_the_main_thread_records(variables, server, receiver, before, after):
     server.default = whole(completion())
     interrupted = """
         from opentelemetry import trace
@@ -206,12 +254,12 @@ def test_sigterm_while_the_main_thread_records(variables, server, receiver):
 
         class Terminator(SpanProcessor):
             def on_end(self, span):
-                os.kill(os.getpid(), signal.SIGTERM)
+                signal.raise_signal(signal.SIGTERM)
 
         trace.set_tracer_provider(TracerProvider())
         trace.get_tracer_provider().add_span_processor(Terminator())
         chat.create(model="m", messages=[])
     """
-    with started_source(START, interrupted, **variables) as process:
+    with started_source(START, before, interrupted, after, **variables) as process:
         assert process.finish() == -signal.SIGTERM
     assert receiver.counts() == {"end_of_turn": 1}

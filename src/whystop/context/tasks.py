@@ -6,6 +6,8 @@ from typing import Protocol
 
 
 class EventLoop(Protocol):
+    def is_running(self) -> bool: ...
+
     def call_soon_threadsafe(self, callback: Callable[..., object], *args: object) -> object: ...
 
 

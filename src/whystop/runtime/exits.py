@@ -11,10 +11,12 @@ import re
 import signal
 import threading
 import time
+import weakref
 from contextlib import suppress
 from functools import partial
 from types import FrameType
 
+from whystop.context.tasks import EventLoop, running_loop
 from whystop.runtime import background, calls, core, faults
 from whystop.runtime.core import Runtime
 from whystop.sinks.routes import FLUSH_SECONDS
@@ -27,6 +29,7 @@ _RETRY_SECONDS = 0.002
 _terminating_since: float | None = None
 _flushing = False
 _this_thread = threading.local()
+_main_loop: "weakref.ref[EventLoop] | None" = None
 
 
 def install(runtime: Runtime) -> None:
@@ -46,8 +49,8 @@ def remove() -> None:
 
 def after_fork() -> None:
     """The child has nothing to flush yet, so the kernel may kill it outright, which is surer."""
-    global _terminating_since, _flushing
-    _terminating_since, _flushing = None, False
+    global _terminating_since, _flushing, _main_loop
+    _terminating_since, _flushing, _main_loop = None, False, None
     _release_sigterm()
 
 
@@ -119,6 +122,30 @@ def _catch_sigterm(runtime: Runtime) -> None:
             _this_thread.failed_in = os.getpid()
             return
     runtime.before_call = None
+    if catches_sigterm():
+        runtime.before_call = _note_main_loop
+        _note_main_loop()
+
+
+def _note_main_loop() -> None:
+    global _main_loop
+    if (loop := running_loop()) is not None and threading.get_ident() == threading.main_thread().ident:
+        _main_loop = weakref.ref(loop)
+        background.start()
+
+
+def _wake_main_loop() -> None:
+    """A signal that comes just as the loop starts to wait does not wake it, and our handler would not run.
+
+    `signal.set_wakeup_fd` would close that gap, but a process has only one, and it is the application's.
+    """
+    loop = None if _main_loop is None else _main_loop()
+    if loop is not None and loop.is_running() and catches_sigterm():
+        with suppress(RuntimeError):  # it has just closed
+            loop.call_soon_threadsafe(lambda: None)
+
+
+background.periodic.append(_wake_main_loop)
 
 
 def _release_sigterm() -> None:
@@ -137,14 +164,17 @@ def _is_caught_in_c() -> bool:
 
 def flush_and_terminate(number: int, frame: FrameType | None) -> None:
     """whystop's SIGTERM handler: it flushes, puts the default back, and raises the signal again."""
-    global _terminating_since
+    global _terminating_since, _flushing
     if _flushing or signal.getsignal(number) is not flush_and_terminate:
         return  # it came again, or the application's own handler chains to ours and decides what follows
+    is_first = _terminating_since is None
     _terminating_since = _terminating_since or time.monotonic()
     try:
         if _is_recording(frame) and time.monotonic() - _terminating_since < _PUT_OFF_SECONDS:
-            _thread.start_new_thread(_signal_again, ())  # `threading` takes locks of its own
+            if is_first:
+                _thread.start_new_thread(_signal_until_heard, ())  # `threading` takes locks of its own
             return
+        _flushing = True
         if not _can_wait():
             _thread.start_new_thread(_flush_and_die, ())
             return
@@ -187,6 +217,13 @@ def _can_wait() -> bool:
     return True
 
 
-def _signal_again() -> None:
-    time.sleep(_RETRY_SECONDS)
-    os.kill(os.getpid(), signal.SIGTERM)
+def _signal_until_heard() -> None:
+    """Once is not enough: this thread gets its turn as the main one starts to wait, when it can miss it."""
+    while True:
+        time.sleep(_RETRY_SECONDS)
+        if _flushing or _terminating_since is None:
+            return
+        is_ours = catches_sigterm()
+        os.kill(os.getpid(), signal.SIGTERM)
+        if not is_ours:  # the application's handler gets it once
+            return
