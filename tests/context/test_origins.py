@@ -24,7 +24,7 @@ from tests.support.chat import ask_and_be_cut
 from tests.support.replies import text_completion
 from tests.support.scripted import whole
 from tests.support.whose import whose
-from whystop.context import origins
+from whystop.context import callsite, origins
 from whystop.integrations import frameworks
 
 ASK = {"model": "m", "messages": []}
@@ -88,6 +88,21 @@ def test_a_task_or_thread_with_no_frame_of_ours_has_the_line_that_started_it(
     run(ask())  # run
     lines = [line for _, line in whose(whystop_endings)]
     assert lines == ["gather", "wait_for", "to_thread", "anyio", "group", "run"]
+
+
+def test_a_finalizer_that_interrupts_the_search_has_the_applications_line():
+    """The collector may run anywhere, and a dropped async client's finalizer starts a task."""
+    found = []
+    library = {"__name__": "library", "found": found, "find": callsite.find}
+    exec("def interrupt(*event): found.append(find())", library)
+    sys.setprofile(library["interrupt"])
+    try:
+        callsite.find()
+    finally:
+        sys.setprofile(None)
+    assert {site.name for site in found} == {
+        "test_a_finalizer_that_interrupts_the_search_has_the_applications_line"
+    }
 
 
 def test_a_pools_thread_keeps_nothing_from_its_last_job(create, whystop_endings):

@@ -81,7 +81,7 @@ def find() -> CallSite | None:
         if kind is not _INSTALLED and kind is not _LIBRARY:
             if kind is _APPLICATION:
                 return CallSite(frame.f_code, frame.f_lasti, frame.f_globals.get("__name__") or "")
-            if kind is not _Edge.LOOP or running_loop() is not None:  # or the loop is yet to be started
+            if _is_edge(kind, frame):
                 lent = _lent_at(kind, frame)
                 break
         frame = frame.f_back
@@ -110,6 +110,12 @@ def of_function(function: object) -> CallSite | None:
     if kind is _APPLICATION or (kind is _INSTALLED and _may_be_application(code.co_filename)):
         return CallSite(code, -1, inner.__module__, kind is _INSTALLED)
     return None
+
+
+def _is_edge(kind: object, frame: FrameType) -> bool:
+    if kind is _Edge.POOL:  # a finalizer or a signal handler may run on top of any function of this file
+        return frame.f_code is run_from.__code__
+    return kind is not _Edge.LOOP or running_loop() is not None  # or the loop is yet to be started
 
 
 def _lent_at(edge: object, frame: FrameType) -> CallSite | None:
