@@ -27,7 +27,8 @@ def serve(name, variables, stop):
         limit = 3 if made.total() % RARELY == RARELY - 1 else 100
         reply = client.chat.completions.create(model="m", messages=[], max_tokens=limit)
         made[reply.choices[0].finish_reason] += 1
-    print(json.dumps([name, made]), flush=True)
+    # The processes share the pipe, and an unbuffered `print` writes a line and its end apart.
+    os.write(sys.stdout.fileno(), f"{json.dumps([name, made])}\n".encode())
 
 
 if __name__ == "__main__":
