@@ -26,12 +26,13 @@ module() {
 }
 
 compile() {
-    go build -ldflags='-s -w' -o "$bin/" "$@"
+    # Debug information and the compiler's own garbage collection only add to the wait.
+    GOGC=400 go build -gcflags=all=-dwarf=false -ldflags='-s -w' -o "$bin/" "$@"
 }
 
 build_prometheus() {
     module github.com/prometheus/prometheus/cmd/{prometheus,promtool}@$PROMETHEUS
-    compile tool
+    compile -tags remove_all_sd tool # targets come from files, so no cloud's SDK is needed
 }
 
 build_replay() {
@@ -58,8 +59,10 @@ build_jaeger() {
 
 build_otelcol() {
     module go.opentelemetry.io/collector/cmd/builder@$COLLECTOR_BUILDER
-    go tool builder --config "$here/otelcol.yaml"
-    mv otelcol/otelcol "$bin/"
+    # The builder's own flags would keep it from sharing compiled packages with the other back ends.
+    go tool builder --skip-compilation --config "$here/otelcol.yaml"
+    cd otelcol
+    compile .
 }
 
 build_promtool-2.42() {

@@ -1,6 +1,7 @@
 # The Collector that `make stack` runs: the stock components that collector-config/ uses, and no others.
 dist:
   name: otelcol
+  module: otelcol
   output_path: otelcol
 receivers:
   - gomod: go.opentelemetry.io/collector/receiver/otlpreceiver v0.165.0
