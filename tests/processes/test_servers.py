@@ -47,7 +47,9 @@ def test_gunicorn_preloads_and_recycles_four_workers(server, receiver, protocol,
         GENERATE_AT_START=1,
         OWN_PROVIDERS=own,
         # So often that the master is exporting at some of its forks, which the SDK alone does not survive.
-        OTEL_METRIC_EXPORT_INTERVAL=60_000 if own else 100,
+        OTEL_METRIC_EXPORT_INTERVAL=600_000 if own else 100,
+        # The SDK's exporter would hand its open connection on to every later worker.
+        OTEL_BSP_SCHEDULE_DELAY=600_000 if own else 5_000,
         OTEL_RESOURCE_ATTRIBUTES="service.instance.id=pod-1",
         **receiver.variables(protocol),
     ) as service:
