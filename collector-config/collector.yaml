@@ -107,9 +107,9 @@ processors:
           - set(span.cache["ending"], ["truncated", "repetition"]) where span.cache["failed"] == true and not IsMatch(Concat([span.cache["error"], span.status.message], " "), "(?i)rate.?limit|quota|throttl|per.min|per.day|this minute|please wait|\\btpm\\b|max.tokens must be less|maximum output for this model") and IsMatch(span.status.message, "(?i)token repeat limit reached")
           - set(span.cache["ending"], ["truncated", "max_tokens"]) where span.cache["failed"] == true and not IsMatch(Concat([span.cache["error"], span.status.message], " "), "(?i)rate.?limit|quota|throttl|per.min|per.day|this minute|please wait|\\btpm\\b|max.tokens must be less|maximum output for this model") and IsMatch(span.status.message, "(?i)max_tokens or model output limit was reached")
           - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and not IsMatch(Concat([span.cache["error"], span.status.message], " "), "(?i)rate.?limit|quota|throttl|per.min|per.day|this minute|please wait|\\btpm\\b|max.tokens must be less|maximum output for this model") and IsMatch(span.status.message, "(?i)(?:exceed|overflow|too (?:long|large|many)|longer than|larger than|greater than|reached|is full).{0,80}context[ _-]?(?:length|window|size|limit)|context[ _-]?(?:length|window|size|limit).{0,80}(?:exceed|overflow|too (?:long|large|many)|longer than|larger than|greater than|reached|is full)|(?:maximum|model's|configured) context[ _-]?(?:length|window|size|limit)|maximum (?:model|prompt|allowed input) length|(?:prompt|input|conversation) (?:is |was )?too long|(?:prompt|input) (?:token count|tokens|length)\\b.{0,30}exceed|prompt exceeds max|exceeds the maximum number of tokens|exceeded model token limit|range of input length should be|reduce the length of the messages|`inputs` tokens \\+ `max_new_tokens`|`inputs` must have less than|too many (?:input |prompt )?tokens|(?:prompt|\u8f93\u5165|\u4e0a\u4e0b\u6587).{0,12}(?:\u8d85\u957f|\u8fc7\u957f|\u957f\u5ea6\u8d85)|\u8d85[\u8fc7\u51fa].{0,16}\u4e0a\u4e0b\u6587")
-          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and not IsMatch(Concat([span.cache["error"], span.status.message], " "), "(?i)rate.?limit|quota|throttl|per.min|per.day|this minute|please wait|\\btpm\\b|max.tokens must be less|maximum output for this model") and IsMatch(span.status.message, "(?i)contentpolicyviolationerror|violating our usage policy|content filtering policy|content exists risk|your input was flagged")
+          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and not IsMatch(Concat([span.cache["error"], span.status.message], " "), "(?i)rate.?limit|quota|throttl|per.min|per.day|this minute|please wait|\\btpm\\b|max.tokens must be less|maximum output for this model") and IsMatch(span.status.message, "(?i)contentpolicyviolationerror|violating our usage policy|content filtering policy|(?:in|out)put new_sensitive|may contain sensitive information|content exists risk|your input was flagged")
           - set(span.cache["ending"], ["failed", "prompt_too_long"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(context_length_exceeded|model_max_prompt_tokens_exceeded|1261|exceed_context_size_error|request_too_large)$")
-          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(content_filter|responsibleaipolicyviolation|content_policy_violation|image_content_policy_violation|bio_policy|cyber_policy|misalignment_policy_violation|data_inspection_failed)$")
+          - set(span.cache["ending"], ["filtered", "content_filter"]) where span.cache["failed"] == true and IsMatch(span.cache["error"], "(?i)(^|\\.)(content_filter|responsibleaipolicyviolation|content_policy_violation|image_content_policy_violation|bio_policy|cyber_policy|misalignment_policy_violation|data_inspection_failed|1301|sensitivecontentdetected|inputtextsensitivecontentdetected|inputimagesensitivecontentdetected|outputtextsensitivecontentdetected)$")
           - set(span.attributes["whystop.derived"], true)
           - set(span.attributes["whystop.outcome"], span.cache["ending"][0])
           - set(span.attributes["whystop.cause"], span.cache["ending"][1])
@@ -204,14 +204,14 @@ processors:
       # The labels that the rules keep.
       - conditions: ['scope.name == "whystop" or IsMatch(metric.name, "^whystop[.]")']
         statements:
-          - set(datapoint.attributes["cluster"], resource.attributes["k8s.cluster.name"]) where resource.attributes["k8s.cluster.name"] != nil and datapoint.attributes["cluster"] == nil
-          - set(datapoint.attributes["cluster"], resource.attributes["cluster"]) where resource.attributes["cluster"] != nil and datapoint.attributes["cluster"] == nil
-          - set(datapoint.attributes["namespace"], resource.attributes["k8s.namespace.name"]) where resource.attributes["k8s.namespace.name"] != nil and datapoint.attributes["namespace"] == nil
-          - set(datapoint.attributes["namespace"], resource.attributes["namespace"]) where resource.attributes["namespace"] != nil and datapoint.attributes["namespace"] == nil
-          - set(datapoint.attributes["environment"], resource.attributes["deployment.environment.name"]) where resource.attributes["deployment.environment.name"] != nil and datapoint.attributes["environment"] == nil
-          - set(datapoint.attributes["environment"], resource.attributes["deployment.environment"]) where resource.attributes["deployment.environment"] != nil and datapoint.attributes["environment"] == nil
-          - set(datapoint.attributes["environment"], resource.attributes["environment"]) where resource.attributes["environment"] != nil and datapoint.attributes["environment"] == nil
-          - set(datapoint.attributes["team"], resource.attributes["team"]) where resource.attributes["team"] != nil and datapoint.attributes["team"] == nil
+        - set(datapoint.attributes["cluster"], resource.attributes["k8s.cluster.name"]) where resource.attributes["k8s.cluster.name"] != nil and datapoint.attributes["cluster"] == nil
+        - set(datapoint.attributes["cluster"], resource.attributes["cluster"]) where resource.attributes["cluster"] != nil and datapoint.attributes["cluster"] == nil
+        - set(datapoint.attributes["namespace"], resource.attributes["k8s.namespace.name"]) where resource.attributes["k8s.namespace.name"] != nil and datapoint.attributes["namespace"] == nil
+        - set(datapoint.attributes["namespace"], resource.attributes["namespace"]) where resource.attributes["namespace"] != nil and datapoint.attributes["namespace"] == nil
+        - set(datapoint.attributes["environment"], resource.attributes["deployment.environment.name"]) where resource.attributes["deployment.environment.name"] != nil and datapoint.attributes["environment"] == nil
+        - set(datapoint.attributes["environment"], resource.attributes["deployment.environment"]) where resource.attributes["deployment.environment"] != nil and datapoint.attributes["environment"] == nil
+        - set(datapoint.attributes["environment"], resource.attributes["environment"]) where resource.attributes["environment"] != nil and datapoint.attributes["environment"] == nil
+        - set(datapoint.attributes["team"], resource.attributes["team"]) where resource.attributes["team"] != nil and datapoint.attributes["team"] == nil
 
   filter/summed:
     error_mode: ignore
@@ -269,6 +269,7 @@ connectors:
       - {name: whystop.outcome}
       - {name: whystop.cause}
       - {name: whystop.cancellation.source}
+      - {name: error.type}
 
   span_metrics/rpc:
     <<: *counter

@@ -6,7 +6,7 @@ generatorOptions:
   labels:
     grafana_dashboard: '1'
 configMapGenerator:
-  - name: whystop-fleet
-    files: [whystop-fleet.json]
-  - name: whystop-service
-    files: [whystop-service.json]
+- name: whystop-fleet
+  files: [whystop-fleet.json]
+- name: whystop-service
+  files: [whystop-service.json]

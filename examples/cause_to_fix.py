@@ -1,6 +1,7 @@
 """What `make demo` runs: finds why a program's replies end badly, and proves each fix by a replay."""
 
-import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,18 +9,22 @@ from pathlib import Path
 
 from small_server import small_server
 
-PROGRAM = Path(__file__).with_name("demo.py")
 WHYSTOP = [sys.executable, "-m", "whystop"]
 
 
-def show(command: str, *more: str) -> None:
-    print(f"\n$ whystop {command}", flush=True)
-    subprocess.run([*WHYSTOP, *command.split(), *more], cwd=folder, check=True)
+def show(*arguments: str) -> None:
+    print(f"\n$ whystop {' '.join(arguments)}", flush=True)
+    subprocess.run(
+        [*WHYSTOP, *(sys.executable if each == "python" else each for each in arguments)],
+        cwd=folder,
+        env=environment,
+        check=True,
+    )
 
 
 with small_server() as url, tempfile.TemporaryDirectory() as folder:
-    show("run --keep kept --out run.jsonl --", sys.executable, str(PROGRAM), url)
-    report = json.loads(subprocess.check_output([*WHYSTOP, "report", "run.jsonl", "--json"], cwd=folder))
-    (limit,) = (problem["suggested"] for problem in report["problems"] if problem["suggested"])
-    show(f"replay kept --max-tokens {limit} --base-url {url} --yes")
-    show(f"replay kept --no-stop --base-url {url} --yes")
+    environment = {**os.environ, "DEMO_SERVER": url}
+    # A copy, so that the commands are short and nothing is written into the checkout.
+    shutil.copytree(Path(__file__).parent, Path(folder, "examples"))
+    show("run", "--keep", "kept", "--", "python", "examples/demo.py")
+    show("replay", "kept", "--yes")

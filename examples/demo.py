@@ -1,9 +1,9 @@
 """An application that knows nothing of whystop. Run it as `whystop run -- python examples/demo.py`.
 
-It starts a small model's server, unless it is given the address of one.
+It starts a small model's server, unless `DEMO_SERVER` has the address of one.
 """
 
-import sys
+import os
 from contextlib import nullcontext
 
 import openai
@@ -39,7 +39,7 @@ def preview(client: openai.OpenAI) -> str:
 
 
 if __name__ == "__main__":
-    server = nullcontext(sys.argv[1]) if sys.argv[1:] else small_server()
+    server = nullcontext(os.environ["DEMO_SERVER"]) if "DEMO_SERVER" in os.environ else small_server()
     with server as url, openai.OpenAI(base_url=url, api_key="unused") as client:
         for feature in (answer, list_steps, explain, preview):
             print(f"{feature.__name__:<12}{feature(client)!r}", flush=True)

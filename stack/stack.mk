@@ -17,12 +17,12 @@ stack-build:
 		kube-apiserver operator-crds grafana-schema grafana-libraries
 
 test-stack: stack-build .venv/.dev
-	$(BIN)/pytest -q $(or $(ARGS),tests/stack)
+	tests/support/loopback-only $(BIN)/pytest -q $(or $(ARGS),tests/stack)
 
 backtest: .venv/.dev
 	@stack/build.sh prometheus replay
-	$(BIN)/python -m tests.benchmarks.backtest
-	$(BIN)/python -m tests.benchmarks.rule_cost
+	$(BIN)/python -m benchmarks.backtest
+	$(BIN)/python -m benchmarks.rule_cost
 
 generate: .venv/.dev
 	$(BIN)/python -m stack.generate

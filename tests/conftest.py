@@ -7,9 +7,9 @@ from hypothesis import HealthCheck, settings
 import whystop
 from tests.support.captured import Captured
 from tests.support.otlp import Receiver
-from tests.support.scripted import ScriptedServer
+from tests.support.scripted import ScriptedServer, completion, whole
 from whystop.process import background, faults
-from whystop.runtime import calls
+from whystop.runtime import attempts, calls, open_streams
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -36,6 +36,7 @@ def _no_fault_of_our_own():
     background.wait(30)
     whystop.uninstrument()
     calls.unsettled.clear()
+    attempts._failed.clear()
     seen = dict(faults.counts)
     faults.counts.clear()
     faults.warned.clear()
@@ -58,3 +59,17 @@ def server():
 def receiver():
     with Receiver() as running:
         yield running
+
+
+@pytest.fixture
+def cut(server):
+    """Variables that point the openai client at a server that cuts every reply."""
+    server.default = whole(completion("It was a", "length", 3))
+    return {"OPENAI_BASE_URL": server.url}
+
+
+@pytest.fixture
+def short_grace(monkeypatch):
+    """For tests that only wait for an ended request's streams to be written off."""
+    monkeypatch.setattr(open_streams, "_EXPLAINED_IDLE_SECONDS", 0.3)
+    monkeypatch.setattr(background, "_TICK_SECONDS", 0.05)

@@ -1,6 +1,7 @@
 """What `make demo` and `make demo-transformers` run: a real model, directly and behind a server."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -33,9 +34,12 @@ def test_the_first_demo(tmp_path):
 
 def test_the_demo_goes_from_each_cause_to_a_proven_fix():
     done = run(sys.executable, EXAMPLES / "cause_to_fix.py")
-    assert "(an estimate)" in done.stderr
+    assert "(a guess, since every reply was cut)" in done.stderr
     assert "ends: " in done.stderr
-    assert "1 of 1 ended by itself within" in done.stdout
+    assert done.stdout.count("Healthy: 1 of 1 generation ended well") == 2
+    limit = re.search(r"Set the limit to (\d+)", done.stderr)[1]
+    assert f"Write max_tokens={limit} at examples/demo.py:30." in done.stdout
+    assert 'Remove the stop "." at examples/demo.py:25.' in done.stdout
     assert '"." fires in 1 of 1, and throws away' in done.stdout
 
 

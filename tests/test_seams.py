@@ -123,7 +123,7 @@ def test_a_sink_gets_one_frozen_record(captured, server):
     settled = []
     core.active.sinks["toy"] = settled.append
     ask(server)
-    assert [call.lead.cause for call in settled] == ["end_of_turn"]
+    assert [call.verdict.leading.cause for call in settled] == ["end_of_turn"]
     with pytest.raises(AttributeError):
         settled[0].retries = 1
 

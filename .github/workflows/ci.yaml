@@ -17,7 +17,10 @@ jobs:
     name: make ${{ matrix.target }}
     runs-on: ubuntu-latest
     # The rule tests unpack Debian 12's own promtool.
-    container: python:3.11-bookworm
+    container:
+      image: python:3.11-bookworm
+      # The matrix runs other projects' programs in network namespaces of their own.
+      options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined --shm-size 2g
     timeout-minutes: 60
     strategy:
       fail-fast: false
@@ -34,8 +37,8 @@ jobs:
           path: |
             ~/.cache/whystop
             ~/.cache/huggingface
-          key: ${{ matrix.target }}-${{ hashFiles('pyproject.toml', 'stack/build.sh', 'stack/otelcol.yaml') }}
-          restore-keys: ${{ matrix.target }}-
+          key: ${{ matrix.target }}/${{ hashFiles('pyproject.toml', 'stack/build.sh', 'stack/otelcol.yaml') }}
+          restore-keys: ${{ matrix.target }}/
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"
@@ -47,5 +50,7 @@ jobs:
         with:
           init-shell: none
       - if: contains(fromJSON('["test-browser", "test-stack"]'), matrix.target)
-        run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium fonts-dejavu-core
+        run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium fonts-dejavu-core jq iproute2
+      - if: matrix.target == 'test-matrix'
+        run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends iproute2
       - run: make ${{ matrix.target }}

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from whystop.offline import check, explain
     from whystop.runtime.cancelling import cancel
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Ending",
     "cancel",

@@ -57,7 +57,7 @@ LIBRARIES = {
 
 
 class _LibraryFinder:
-    """It stays on `sys.meta_path` for good, since removing it could make another thread skip a finder."""
+    """Waits for a patched library. It is never removed, which could make another thread skip a finder."""
 
     waiting = True
 
@@ -76,6 +76,8 @@ class _LibraryFinder:
 class _ActivatingLoader:
     """Finders run under the global import lock, where more imports can deadlock. Loaders do not."""
 
+    _is_on = False
+
     def __init__(self, loader: "Loader", finder: _LibraryFinder) -> None:
         self._loader, self._finder = loader, finder
 
@@ -84,19 +86,24 @@ class _ActivatingLoader:
 
     def create_module(self, spec: "ModuleSpec") -> "ModuleType | None":
         """The library is not in `sys.modules` yet, so nothing tries to patch it while it is half loaded."""
-        from whystop.activation import activate_if_enabled
-
         self._finder.waiting = False
-        activate_if_enabled()
+        self._is_on = _activate()
         return self._loader.create_module(spec)
 
     def exec_module(self, module: "ModuleType") -> None:
-        from wrapt import notify_module_loaded
-
         if module.__spec__ is not None and module.__spec__.loader is self:  # type: ignore[comparison-overlap]
             module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        notify_module_loaded(module)  # this import began before wrapt's hooks were there to see it
+        if self._is_on:  # this import began before wrapt's hooks were there to see it
+            from wrapt import notify_module_loaded
+
+            notify_module_loaded(module)
+
+
+def _activate() -> bool:
+    from whystop.activation import activate_if_enabled
+
+    return activate_if_enabled()
 
 
 if os.environ.get("WHYSTOP_ENABLED", "").strip().lower() not in ("", "0", "false", "no", "off"):
@@ -108,4 +115,4 @@ if os.environ.get("WHYSTOP_ENABLED", "").strip().lower() not in ("", "0", "false
     if LIBRARIES.isdisjoint(sys.modules):
         sys.meta_path.insert(0, _LibraryFinder())
     else:  # an earlier `.pth` file has imported one
-        __import__("whystop.activation").activation.activate_if_enabled()
+        _activate()

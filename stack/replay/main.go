@@ -133,14 +133,19 @@ func (p past) alert(s step) {
 		s.Alert, parse(s.Expr), time.Duration(s.For), time.Duration(s.KeepFiringFor), labels.FromMap(s.Labels), none, none, "", true, quiet)
 
 	// One range query gives the rule the answers that it would get from a query at each step.
-	answers := map[int64]promql.Vector{}
-	for _, series := range p.evaluate(s.Expr, s.Start*1000, p.end, s.every()) {
-		for _, point := range series.Floats {
-			answers[point.T] = append(answers[point.T], promql.Sample{Metric: series.Metric, T: point.T, F: point.F})
+	// Its labels' templates may ask too.
+	answers := map[string]map[int64]promql.Vector{}
+	answer := func(_ context.Context, query string, at time.Time) (promql.Vector, error) {
+		if answers[query] == nil {
+			byTime := map[int64]promql.Vector{}
+			for _, series := range p.evaluate(query, s.Start*1000, p.end, s.every()) {
+				for _, point := range series.Floats {
+					byTime[point.T] = append(byTime[point.T], promql.Sample{Metric: series.Metric, T: point.T, F: point.F})
+				}
+			}
+			answers[query] = byTime
 		}
-	}
-	answer := func(_ context.Context, _ string, at time.Time) (promql.Vector, error) {
-		return answers[at.UnixMilli()], nil
+		return answers[query][at.UnixMilli()], nil
 	}
 
 	type episode struct {

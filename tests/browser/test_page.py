@@ -125,7 +125,7 @@ def test_it_opens_with_what_to_fix(show, fleet):
     facts = dict(
         zip(first.locator("dt").all_inner_texts(), first.locator("dd").all_inner_texts(), strict=True)
     )
-    assert "raise the limit" in first.locator("p").inner_text()
+    assert "raise max_tokens" in first.locator("p").inner_text()
     assert facts["Line"] == "digest/summary.py:48 in summary.write"
     assert (
         facts["Cost"]
@@ -149,7 +149,7 @@ def test_each_service_and_workload_has_its_own_time(show, fleet):
     figures = show(fleet[0]).locator(".series figure")
     names = ["digest · summarise", "search · agent Triage", "chat · POST /chat/{room}", "digest · titles"]
     assert figures.locator("figcaption").all_inner_texts() == names
-    assert "% failed (error) from 15:00 to 15:30" in figures.nth(1).inner_text()
+    assert "% failed (RateLimitError) from 15:00 to 15:30" in figures.nth(1).inner_text()
     change, stretch = (figures.first.locator(mark).bounding_box()["x"] for mark in (".change", ".stretch"))
     tick = figures.first.get_by_text("17:00", exact=True).first.bounding_box()
     assert [change, stretch] == pytest.approx([tick["x"] + tick["width"] / 2] * 2, abs=1)
@@ -186,7 +186,6 @@ def test_every_section_is_there(show, day):
         "Output length against the limit",
         "Causes for shop",
         "Token limits",
-        "Findings",
         "Stops",
         "Cancellations",
         "Worst call sites",
@@ -260,7 +259,7 @@ def test_users_text_stays_text(show, tmp_path):
     assert (page.title(), page.locator("img, script").count()) == ("whystop report", 0)
     assert page.get_by_text(odd).count() >= 10
     assert page.get_by_role("cell", name=json.dumps(odd), exact=True).count() == 1
-    assert page.locator("a").first.get_attribute("href") == url.format(trace_id=quote(odd, safe=""))
+    assert page.locator("a").first.get_attribute("href") == url.format(trace_id=quote(odd[:32], safe=""))
     assert page.evaluate(FAULTS) == []
 
 

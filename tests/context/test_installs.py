@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+import sysconfig
 import threading
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.testclient import TestClient
 
 import whystop
-from whystop.context import callsite
+from whystop.context import callsite, installs
 
 CALLS = "def call(function, *rest):\n    return function(*rest)\n"
 
@@ -108,3 +109,9 @@ def test_a_launcher_is_no_application(package_of_site):
     names = {"__name__": "__main__", "__file__": str(Path(sys.executable).with_name("uvicorn"))}
     exec(compile(CALLS, names["__file__"], "exec"), names)
     assert package_of_site(names["call"], alone=True) is None
+
+
+def test_a_launcher_that_is_started_through_a_link_is_not_the_application(tmp_path):
+    link = tmp_path / "pytest"
+    link.symlink_to(Path(sysconfig.get_path("scripts"), "pytest"))
+    assert installs.owner({"__name__": "__main__", "__file__": str(link)}) is installs.Owner.LIBRARY

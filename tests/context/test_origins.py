@@ -29,8 +29,8 @@ from tests.support.chat import ask_and_be_cut
 from tests.support.replies import text_completion
 from tests.support.scripted import whole
 from tests.support.whose import whose
+from whystop import integrations
 from whystop.context import callsite, origins
-from whystop.integrations import frameworks
 
 ASK = {"model": "m", "messages": []}
 HERE = "test tests/context/test_origins.py::"
@@ -314,7 +314,7 @@ def test_flask(create, whystop_endings):
     assert [ending.workload for ending in whystop_endings] == ["chat", "chat", "default"]
 
 
-def test_grpc(create, whystop_endings):
+def test_grpc(captured, create, whystop_endings):
     def answer(request, context):
         return create().id.encode()  # plain
 
@@ -332,18 +332,22 @@ def test_grpc(create, whystop_endings):
         await looped.start()
         for port, method in ((first, "Plain"), (second, "Plain"), (second, "Soon")):
             async with grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel:
-                await channel.unary_unary(f"/shop.Chat/{method}")(b"")
+                await channel.unary_unary(f"/shop.Chat/{method}")(
+                    b"", metadata=[("x-calling-service", "shop")]
+                )
         threaded.stop(0).wait()
         await looped.stop(0)
 
     asyncio.run(main())
     plain = ("gRPC /shop.Chat/Plain", "plain")
     assert whose(whystop_endings) == [plain, plain, ("gRPC /shop.Chat/Soon", "coroutine")]
+    assert [span.attributes["whystop.caller"] for span in captured.spans()] == ["shop"] * 3
 
 
 def test_the_docs_list_every_patch():
     page = (Path(__file__).parents[2] / "docs" / "origin.md").read_text(encoding="utf-8")
-    names = [f"{patch.module}.{patch.name}" for each in frameworks.INTEGRATIONS for patch in each.patches]
+    hooks = [each for each in integrations.known() if each.setting == "origin_hooks"]
+    names = [f"{patch.module}.{patch.name}" for each in hooks for patch in each.patches]
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
@@ -352,3 +356,12 @@ def test_one_setting_leaves_the_patches_out(monkeypatch):
     monkeypatch.setenv("WHYSTOP_ORIGIN_HOOKS", "off")
     whystop.instrument()
     assert vars(ThreadPoolExecutor)["submit"] is before
+
+
+def test_a_spawned_worker_names_the_scripts_functions_as_its_parent_does(
+    create, whystop_endings, monkeypatch
+):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")
+    names = {"__name__": "__mp_main__", "__file__": __file__, "create": create}
+    exec(compile("def work(): create()\nwork()", __file__, "exec"), names)
+    assert whystop_endings[0].origin == "__main__.work"

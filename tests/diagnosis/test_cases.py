@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from pathlib import Path
 
 import anthropic
@@ -14,6 +15,7 @@ from tests.support.scripted import DROP, Script
 
 FILES = sorted((Path(__file__).parent / "cases").glob("*.jsonl"))
 CASES = [json.loads(line) for file in FILES for line in file.read_bytes().splitlines()]
+EXPECTATIONS = {"cause", "outcome", "suspect", "findings", "no_findings", "summary_lacks", "summary_has"}
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 
 
@@ -22,9 +24,11 @@ def body_of(case):
 
 
 def check(expect, cause, outcome, suspect, findings, summary):
-    assert cause in expect.get("cause", [cause])
-    assert outcome in expect.get("outcome", [outcome])
-    assert suspect == expect.get("suspect", suspect), summary
+    assert set() < expect.keys() <= EXPECTATIONS
+    assert "cause" not in expect or cause in expect["cause"]
+    assert "outcome" not in expect or outcome in expect["outcome"]
+    assert "suspect" not in expect or suspect == expect["suspect"], summary
+    assert "summary_has" not in expect or re.search(expect["summary_has"], summary.lower()), summary
     assert set(expect.get("findings", ())) <= set(findings)
     assert set(expect.get("no_findings", ())).isdisjoint(findings)
     assert not [words for words in expect.get("summary_lacks", ()) if words in (summary or "").lower()]
@@ -32,7 +36,10 @@ def check(expect, cause, outcome, suspect, findings, summary):
 
 @each_case
 def test_saved(case):
-    saved = body_of(case) if "body_base64" in case else f"HTTP/1.1 {case['status']}\n\n{case['body']}"
+    headers = "".join(f"{name}: {value}\n" for name, value in case.get("headers", {}).items())
+    saved = (
+        body_of(case) if "body_base64" in case else f"HTTP/1.1 {case['status']}\n{headers}\n{case['body']}"
+    )
     (ending,) = whystop.explain(case["request"], saved)
     check(case["expect"], ending.cause, ending.outcome, ending.suspect, ending.findings, ending.summary)
 

@@ -2,12 +2,12 @@
 
 import json
 
-import httpx
 import openai
 import pytest
 
 import whystop
 from tests.support import native
+from tests.support.exchanges import posted
 from tests.support.explained import cut, verdict
 from tests.support.scripted import DROP, HANG, chunk, sse, whole
 from whystop.report import document, loading
@@ -75,51 +75,6 @@ def test_a_repeated_character_is_not_counted_as_tokens():
     assert "one character, 8200 times" in cut("!" * 9000).summary
 
 
-def posted(captured, server, path, body, script):
-    server.will_send(script)
-    httpx.post(native.root(server) + path, json=body)
-    (span,) = captured.spans()
-    return span.attributes
-
-
-def test_bedrocks_headers_give_the_counts(captured, server):
-    counts = {"X-Amzn-Bedrock-Input-Token-Count": "11", "X-Amzn-Bedrock-Output-Token-Count": "8"}
-    reply = whole({"choices": [{"text": "It", "stop_reason": "length"}]}, headers=counts)
-    seen = posted(captured, server, "/model/m/invoke", {"prompt": "Hi", "max_tokens": 8}, reply)
-    assert (seen["gen_ai.usage.input_tokens"], seen["gen_ai.usage.output_tokens"]) == (11, 8)
-    assert "whystop.token.estimated" not in seen
-
-
-def test_bedrocks_headers_give_the_type_of_an_error(captured, server):
-    reply = whole(
-        {"message": "Slow down"}, 429, headers={"X-Amzn-ErrorType": "ThrottlingException:http://x/"}
-    )
-    seen = posted(captured, server, "/model/m/invoke", {"prompt": "Hi"}, reply)
-    assert "(HTTP 429, throttling_exception)" in seen["whystop.summary"]
-
-
-@pytest.mark.parametrize(
-    ("request_body", "reply", "cause"),
-    [
-        (
-            {"textGenerationConfig": {}},
-            {"results": [{"outputText": "Hi.", "completionReason": "FINISHED"}]},
-            "end_of_turn",
-        ),
-        ({"message": "Hi"}, {"text": "Hi.", "finish_reason": "complete"}, "end_of_turn"),
-        (
-            {"message": "Hi"},
-            {"finish_reason": "COMPLETE", "tool_calls": [{"name": "a", "parameters": {}}]},
-            "tool_call",
-        ),
-    ],
-    ids=["titan", "command-r", "command-r-tools"],
-)
-def test_families_under_invoke(captured, server, request_body, reply, cause):
-    seen = posted(captured, server, "/model/m/invoke", request_body, whole(reply))
-    assert (seen["whystop.cause"], seen["whystop.suspect"]) == (cause, False)
-
-
 @pytest.mark.parametrize(
     ("wire", "reply"),
     [
@@ -144,18 +99,21 @@ def cut_stream(captured, server, *steps, timeout=60):
     return span.attributes
 
 
+@pytest.mark.slow
 def test_a_cut_after_a_silence_points_to_an_idle_timeout(captured, server):
     seen = cut_stream(captured, server, 5, DROP)
     assert 4.5 < seen["whystop.stream.silent_seconds"] <= seen["whystop.stream.age_seconds"]
     assert "were silent; raise the idle timeout" in seen["whystop.summary"]
 
 
+@pytest.mark.slow
 def test_a_keep_alive_ends_a_silence(captured, server):
     seen = cut_stream(captured, server, 5, b": ping\n\n", DROP)
     assert seen["whystop.stream.age_seconds"] - seen["whystop.stream.silent_seconds"] > 4.5
     assert "idle timeout" not in seen["whystop.summary"]
 
 
+@pytest.mark.slow
 def test_a_timeout_gives_its_silence(captured, server):
     seen = cut_stream(captured, server, HANG, timeout=2)
     assert seen["whystop.stream.silent_seconds"] > 1.5

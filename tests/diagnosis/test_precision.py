@@ -1,6 +1,6 @@
 import pytest
 
-from tests.benchmarks.findings import TRUE, judge_recordings
+from benchmarks.findings import TRUE, judge_recordings
 from tests.support.recordings import FOLDER
 
 

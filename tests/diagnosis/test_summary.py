@@ -8,11 +8,14 @@ from tests.support.apis import Api
 from tests.support.chat import ask
 from tests.support.explained import calling, cut, verdict
 from tests.support.scripted import chunk, sse
-from whystop.diagnosis import diagnose
-from whystop.diagnosis.cause import Verdict
-from whystop.diagnosis.remedies import remedy
+from tests.support.verdicts import diagnose
+from whystop.diagnosis import judge
+from whystop.diagnosis.advice import on_finding
+from whystop.diagnosis.naming import AS_SENT, HIDDEN
+from whystop.diagnosis.summary import summarise
 from whystop.diagnosis.symptoms import symptom
 from whystop.model import Generation, Reply, Request
+from whystop.model.exchange import Exchange
 from whystop.model.vocabulary import Cause, Finding
 from whystop.scan import ChoiceScanner
 
@@ -36,12 +39,12 @@ def test_every_summary_is_one_sentence_with_no_output_and_on_request_no_stop():
         stop = stops[-1] if cause is Cause.STOP_SEQUENCE else None
         generation = Generation("x", cause, matched_stop=stop, tokens=tokens, output=scanner.finish())
         (quoting,) = diagnose(request, Reply((generation,)))
-        (silent,) = diagnose(request, Reply((generation,)), quote_stops=False)
+        silent = summarise(judge(Exchange(request, Reply((generation,)))).leading, HIDDEN)
         seen.update(quoting.findings)
         assert "PRIVATE" not in repr(quoting)
         assert "SECRET" not in repr(silent).upper()
-        if silent.suspect or silent.findings:
-            assert re.fullmatch(r"[A-Z][^.;]+; [a-z][^.;]+\.", silent.summary), silent.summary
+        if quoting.suspect or quoting.findings:
+            assert re.fullmatch(r"[A-Z][^.;]+; [a-z][^.;]+\.", silent), silent
     assert len(seen) >= 15
 
 
@@ -55,8 +58,7 @@ def test_every_summary_is_one_sentence_with_no_output_and_on_request_no_stop():
         ),
         (
             lambda: cut(None, message=calling('{"a": ')),
-            "Cut at the limit of 500 tokens, which left its JSON broken; "
-            "raise the limit or ask for a shorter answer.",
+            "Cut at the limit of 500 tokens, which left its JSON broken; raise max_tokens.",
         ),
         (
             lambda: cut("One\ntwo", stop="\\n"),
@@ -75,13 +77,14 @@ def test_wording(ending, summary):
 
 
 def test_a_finding_with_no_wording_of_its_own_is_named():
-    request, ended = Request(Api.CHAT, "openai", "m"), Verdict(Cause.END_OF_TURN)
-    said = symptom("newly_added", request, Generation(), ended, True)
-    assert said == "The reply has the finding newly_added"
+    choice = judge(Exchange(Request(Api.CHAT, "openai", "m"), Reply((Generation(),)))).leading
+    assert symptom("newly_added", choice, AS_SENT) == "the reply has the finding newly_added"
 
 
 def test_no_remedy_beside_a_loop_asks_for_a_higher_limit():
-    assert [each for each in Finding if "raise" in remedy(each, [Finding.REPETITION_LOOP]).lower()] == []
+    choice = judge(Exchange(Request(Api.CHAT, "openai", "m"), Reply((Generation(),)))).leading
+    looping = choice._replace(findings={Finding.REPETITION_LOOP: 9})
+    assert [each for each in Finding if "raise" in on_finding(each, looping)[1]] == []
 
 
 def test_every_finding_has_its_remedy_in_the_docs():

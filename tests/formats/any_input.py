@@ -4,23 +4,23 @@ import json
 from contextlib import suppress
 
 import whystop
+from tests.support.verdicts import diagnose
 from whystop import formats
-from whystop.diagnosis import diagnose
 from whystop.formats import Server
-from whystop.integrations.clients import bodies
+from whystop.integrations import body_reader
 from whystop.offline.documents import InputError
 
 
 def values_of(data, size, batch=16):
     values = []
-    usual, bodies._BATCH = bodies._BATCH, batch
+    usual, body_reader._BATCH = body_reader._BATCH, batch
     try:
-        reader = bodies.BodyReader(values.append, streamed=True)
+        reader = body_reader.BodyReader(values.append, streamed=True)
         for at in range(0, len(data), size):
             reader.take(data[at : at + size])
         reader.end()
     finally:
-        bodies._BATCH = usual
+        body_reader._BATCH = usual
     return json.dumps([value for value in values if isinstance(value, dict)])
 
 

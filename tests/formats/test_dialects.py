@@ -111,63 +111,6 @@ def test_chat(row, form):
     assert result.stop_sequence == ("END" if cause == "stop_sequence" and "OpenRouter" not in row else None)
 
 
-@pytest.mark.parametrize(
-    ("reason", "tokens", "cause"),
-    [
-        ("completed", 3, "end_of_turn"),
-        ("completed", 50, "max_tokens"),
-        ("max_output_tokens", 50, "max_tokens"),
-        ("max_output_tokens", 0, "max_tokens"),
-        ("max_output_tokens", 3, "server_limit"),
-        ("max_messages", 3, "server_limit"),
-        ("content_filter", 3, "content_filter"),
-        ("steered", 3, "paused"),
-        ("reasoning_deadline_exceeded", 3, "time_limit"),
-        ("incomplete", 3, "unknown"),
-        ("failed", 3, "error"),
-        ("cancelled", 3, "cancelled"),
-    ],
-)
-def test_responses(reason, tokens, cause):
-    # The status counts, not the name of the event that brings it.
-    *opening, last = events(Api.RESPONSES, reason=reason, tokens=tokens)
-    for reply in (response(reason=reason, tokens=tokens), [*opening, {**last, "type": "response.completed"}]):
-        result = ending("responses", reply, max_output_tokens=50)
-        assert (result.cause, result.finish_reason) == (cause, reason)
-
-
-@pytest.mark.parametrize(
-    ("reason", "cause"),
-    [
-        ("end_turn", "end_or_stop"),
-        ("stop_sequence", "stop_sequence"),
-        ("tool_use", "tool_call"),
-        ("pause_turn", "paused"),
-        ("compaction", "paused"),
-        ("refusal", "refusal"),
-        ("model_context_window_exceeded", "context_window"),
-        ("schema_enforcement_failed", "error"),
-        ("server_timeout", "time_limit"),
-        ("max_tokens", "server_limit"),
-        (None, "unknown"),
-    ],
-)
-def test_messages(reason, cause):
-    for reply in (message(reason=reason), events(Api.MESSAGES, reason=reason)):
-        assert ending("messages", reply, max_tokens=50, stop_sequences=["END"]).cause == cause
-
-
-@pytest.mark.parametrize("reason", ["stop_sequence", "end_turn"], ids=["Anthropic", "llama.cpp"])
-def test_a_message_names_its_stop(reason):
-    result = ending("messages", message(reason=reason, stop_sequence="END"), stop_sequences=["x", "END"])
-    assert (result.cause, result.stop_hit, result.stop_sequence) == ("stop_sequence", True, "END")
-
-
-def test_the_last_reason_of_a_resumed_message_counts():
-    resumed = events(Api.MESSAGES, reason="pause_turn")[:-1] + events(Api.MESSAGES)[1:]
-    assert ending("messages", resumed).cause == "end_of_turn"
-
-
 def test_a_requested_stop_token_is_named():
     result = ending("chat", says("stop", stop_reason=7), stop_token_ids=[7])
     assert (result.cause, result.stop_sequence) == ("stop_sequence", "token_id:7")
@@ -194,14 +137,6 @@ def test_an_estimate_overrules_nothing():
     result = ending("chat", events(Api.CHAT, tokens=None), max_tokens=3)
     assert (result.cause, result.tokens_generated, result.tokens_estimated) == ("end_of_turn", 3, True)
     assert ending("chat", events(Api.CHAT, reason="limit", tokens=None), max_tokens=50).cause == "max_tokens"
-
-
-def test_reasoning_that_is_rounded_down_is_no_shortfall():
-    reply = response("", "max_output_tokens", 64)
-    reply["usage"]["output_tokens_details"] = {"reasoning_tokens": 64}
-    result = ending("responses", reply, max_output_tokens=100)
-    assert (result.cause, result.findings) == ("max_tokens", ("reasoning_exhausted",))
-    assert ending("responses", reply, max_output_tokens=4000).cause == "server_limit"
 
 
 def test_azure_opens_with_a_blank_chunk_and_ends_with_one_that_has_no_delta():
@@ -262,18 +197,6 @@ def test_writer_streams_bare_values_and_never_says_why():
     assert (result.cause, result.tokens_generated) == ("stream_cut", 2)
 
 
-def test_a_running_total_is_no_closing_usage():
-    running = [chunk(text, usage=usage(number)) for number, text in enumerate(["It", " was"], 1)]
-    result = ending("chat", running)
-    assert (result.cause, result.tokens_generated, result.tokens_estimated) == ("stream_cut", 2, False)
-    assert ending("chat", [*running, chunk(usage=usage(2))]).cause == "unknown"
-
-
-def test_usage_that_came_before_the_text_is_stale():
-    _, reply = read("chat", [chunk("It", usage=usage(1)), chunk(" was"), chunk(" a", "stop")])
-    assert (reply.output_tokens, reply.generations[0].tokens, reply.input_tokens) == (None, 3, 9)
-
-
 def test_each_choice_has_its_own_ending_and_none_has_the_summed_count():
     reply = says("stop", 50)
     reply["choices"] += [{**reply["choices"][0], "index": 1, "finish_reason": "length"}]
@@ -294,28 +217,6 @@ def test_choices_that_never_came():
 def test_an_echoed_prompt_is_not_output():
     result = ending("completions", says("stop", text="END and more"), echo=True, stop="END")
     assert (result.cause, result.findings) == ("end_or_stop", ())
-
-
-def test_responses_tools():
-    call = {"type": "function_call", "name": "f", "arguments": '{"a": '}
-    result = ending("responses", response(output=[call]))
-    assert (result.cause, result.findings) == ("tool_call", ("broken_json",))
-    searched = response(output=[{"type": "web_search_call"}, *response()["output"]])
-    assert ending("responses", searched).cause == "end_of_turn"
-    refused = response(output=[{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}])
-    assert ending("responses", refused).cause == "refusal"
-
-
-def test_a_failed_response_says_why():
-    failed = response("", "failed", 0, error={"code": "context_length_exceeded", "message": "Long"})
-    assert ending("responses", failed).cause == "prompt_too_long"
-
-
-def test_messages_count_cached_input_and_the_last_of_several_turns():
-    turns = [{"type": "message", "output_tokens": 45}, {"type": "message", "output_tokens": 10}]
-    counts = {"input_tokens": 1, "cache_read_input_tokens": 36, "output_tokens": 55, "iterations": turns}
-    _, reply = read("messages", message(usage=counts), max_tokens=50)
-    assert (reply.input_tokens, reply.output_tokens, reply.generations[0].tokens) == (37, 55, 10)
 
 
 @pytest.mark.parametrize(

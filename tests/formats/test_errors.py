@@ -67,6 +67,8 @@ WORDINGS = {
         "Your prompt was flagged as potentially violating our usage policy.",
         "Output blocked by content filtering policy",
         "Content Exists Risk",
+        "output new_sensitive (1027)",
+        "The input text may contain sensitive information.",
         "This model requires moderation. Your input was flagged",
     ),
     "error": (

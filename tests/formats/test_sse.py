@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whystop.formats import sse
-from whystop.integrations.clients.bodies import BodyReader
+from whystop.integrations.body_reader import BodyReader
 
 STREAM = '\ufeffdata: 1\n\n: comment\nevent: e\ndata:[2,\nid: 3\ndata: "请"]\n\n\nid: 3\n\ndata: [DONE]\n\n'
 

@@ -1,4 +1,4 @@
-"""Fuzzes the cutting of a body's bytes into values. Keep each crash in tests/formats/test_any_input.py."""
+"""Fuzzes the cutting of a body's bytes into values. Keep each crash in tests/formats/test_framing.py."""
 
 import atheris
 

@@ -1,4 +1,4 @@
-"""Fuzzes every format, the scanners and the diagnosis. Keep each crash in tests/formats/test_any_input.py."""
+"""Fuzzes every format, the scanners and the diagnosis. Keep each crash in tests/formats/test_framing.py."""
 
 import json
 import re

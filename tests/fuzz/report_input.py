@@ -1,4 +1,4 @@
-"""Fuzzes all that `whystop report` does with a file. Keep each crash in tests/report/test_reading.py."""
+"""Fuzzes all that `whystop report` does with a file. Keep each crash in tests/report/inputs/test_files.py."""
 
 import gzip
 import io

@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 import torch
 
-from tests.benchmarks.loop_corpus import is_loop
+from benchmarks.loop_corpus import is_loop
 from tests.support.models import gpt2
 from tests.support.programs import run_python
 from tests.support.texts import LOOPS, ORDINARY, prose

@@ -80,9 +80,18 @@ def aiohttp(url):
             ClientSession(url + "/") as session,
             session.post("/v1/chat/completions", json=body) as reply,
         ):
-            return await reply.text()
+            await reply.content.wait_eof()
+            return await reply.text() if reply.ok else reply.status
 
-    yield from (asyncio.run(post(model)) for model in ("whole", "stream"))
+    yield from (asyncio.run(post(model)) for model in ("whole", "stream", "refused"))
+
+
+def sockets(url):
+    from tests.support.websocket_talk import talk
+
+    cut = {"id": "resp_1", "status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    ask = {"type": "response.create", "model": "m", "input": "Hi", "max_output_tokens": 3}
+    yield talk(False, "responses", [ask], [{"type": "response.incomplete", "response": cut}])
 
 
 def dspy(url):
@@ -119,7 +128,8 @@ def rename(name, files):
 
 def observe(scenario, url):
     from tests.support.captured import Captured
-    from whystop import activation, integrations
+    from whystop import integrations
+    from whystop.activation import wiring
     from whystop.process import faults
 
     captured = Captured().instrument()
@@ -137,7 +147,7 @@ def observe(scenario, url):
         "retries": sum(span.attributes["whystop.retries"] for span in spans),
         "counted": sum(captured.counts().values()),
         "faults": sum(faults.counts.values()),
-        "states": sorted({activation.installed.patcher.status(each).state for each in used}),
+        "states": sorted({wiring.installed.patcher.status(each).state for each in used}),
     }
 
 

@@ -25,24 +25,40 @@ PUBLIC = {
     "_replace",
     "_value_",
 }
+# Private for all that they have no underscore: names of frames, locals, states and internal fields.
+UNMARKED = {
+    "task_done",
+    "exc",
+    "cancel_scope",
+    "EXPIRING",
+    "json_data",
+    "extra_json",
+    "post_parser",
+    "stream_observer",
+}
 LIVE = ("activation", "context", "export", "guards", "integrations", "process", "runtime", "sinks")
 
 
 def private_names(file):
-    own, used = set(), set()
+    own, attributes, quoted = set(), set(), set()
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Attribute):
             is_own = isinstance(node.value, ast.Name) and node.value.id == "self"
-            (own if is_own else used).add(node.attr)
+            (own if is_own else attributes).add(node.attr)
         elif isinstance(node, ast.FunctionDef):
             own.add(node.name)
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__slots__":
+            node.value.elts.clear()
         elif isinstance(node, ast.Constant) and re.fullmatch(r"[\w.]+", str(node.value)):
-            used.update(str(node.value).split("."))
-    return sorted(name for name in used - own - PUBLIC if re.match("_([a-z]|SUPPRESS)", name))
+            quoted.update(str(node.value).split("."))
+    # A name in quotes is another library's, even where the file has one of its own that is spelled alike.
+    used = (attributes - own) | quoted
+    marked = {name for name in used - PUBLIC if re.match("_([a-z]|SUPPRESS)", name)}
+    return sorted(marked | (used & UNMARKED))
 
 
 def scenario_of(file):
-    own = {"aiohttp_sessions.py": "aiohttp", "lm15_transports.py": "dspy"}
+    own = {"aiohttp_sessions.py": "aiohttp", "lm15_transports.py": "dspy", "openai_sockets.py": "sockets"}
     return own.get(file.name) or ("transformers" if file.parent.name == "transformers" else "clients")
 
 
@@ -60,6 +76,8 @@ def reply_for(request, attempts=itertools.count()):  # noqa: B008
     cut = sse(chunk("It was"), chunk(" a", "length"))
     if model == "retried" and next(attempts) % 2 == 0:
         return whole({}, 500, headers={"retry-after-ms": "1"})
+    if model == "refused":
+        return whole({"error": {"code": "context_length_exceeded"}}, 400)
     if model == "zipped":
         return Script(
             [gzip.compress(b"".join(cut.steps))], 200, cut.content_type, {"content-encoding": "gzip"}
@@ -91,9 +109,15 @@ def assert_fails_safe(target, seen, intact):
     if "unsupported" in seen["states"]:
         assert seen["causes"] == [], target
         return
+    if target == "json_data":  # no request can be read, which shows only once one is made
+        assert seen["causes"] == []
+        assert "degraded" in seen["states"]
+        assert seen["faults"]
+        return
     assert seen["counted"] == intact["counted"], (target, seen)
     for cause, true in zip(seen["causes"], intact["causes"], strict=True):
-        assert cause == true or (cause == "unknown" and seen["faults"]), (target, seen)
+        is_plainer = (target, cause, true) == ("_buffer", "error", "prompt_too_long")
+        assert cause == true or is_plainer or (cause == "unknown" and seen["faults"]), (target, seen)
     for source, true in zip(seen["sources"], intact["sources"], strict=True):
         assert source == true or (true and source == "task_cancelled"), (target, seen)
     if any(seen[key] != intact[key] for key in ("causes", "sources", "retries", "faults")):
@@ -113,15 +137,24 @@ def test_of_the_clients_asyncio_anyio_and_the_sdk(server):
         ["degraded", "patched"],
     )
     assert "unsupported" in renamed["_base_client"]["states"]
+    assert renamed.keys() >= UNMARKED
+    assert renamed["task_done"]["sources"] != intact["sources"] != renamed["exc"]["sources"]
+
+
+def test_of_websockets(server):
+    intact, renamed = runs("sockets", server)
+    assert (intact["causes"], list(renamed)) == (["max_tokens"], ["_connection"])
+    assert_fails_safe("_connection", renamed["_connection"], intact)
 
 
 def test_of_aiohttp(server):
     server.default = reply_for
     intact, renamed = runs("aiohttp", server)
-    assert intact["causes"] == ["max_tokens"] * 2
+    assert intact["causes"] == ["max_tokens", "max_tokens", "prompt_too_long"]
     for target, seen in renamed.items():
         assert_fails_safe(target, seen, intact)
     assert "unsupported" in renamed["_request"]["states"]
+    assert renamed["_buffer"]["causes"][-1] == "error"
 
 
 def test_of_transformers(server):

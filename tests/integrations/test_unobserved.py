@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.cli.test_doctor import text
+from tests.cli.test_checkup import text
 from tests.support.programs import run_python, run_whystop
 from whystop.integrations.unobserved import LIBRARIES
 
@@ -37,7 +37,7 @@ def test_doctor_says_so(installed):
         integrations.known()[:] = [each for each in integrations.known() if not each.patches]
         main.main(["doctor"])
     """
-    assert "note vllm what it generates in this process is not observed" in text(
+    assert "note sglang what it generates in this process is not observed" in text(
         run_python(program, **installed)
     )
 

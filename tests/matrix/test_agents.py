@@ -86,4 +86,6 @@ def test_instructors_retries_are_chains(tmp_path, server):
     """
     summary, report = observed(tmp_path, program, OPENAI_BASE_URL=server.url)
     assert report["calls"] == 12
-    assert "3 requests took up to 4 attempts. The 9 more cost 27 output and 81 input tokens." in summary
+    assert (
+        "3 requests took up to 4 attempts. The 9 extra calls cost 27 output and 81 input tokens." in summary
+    )

@@ -2,11 +2,15 @@
 
 import http.client
 import signal
+import ssl
 from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
 
 import pytest
+import trustme
 
 from tests.support.cancelling import SOURCE, drips
+from tests.support.scripted import Script, ScriptedServer
 from tests.support.services import serving, started_source
 
 PATCH = {
@@ -98,9 +102,64 @@ def test_gunicorn_with_gevent_workers(variables, receiver):
         "--timeout",
         120,
     )
-    application = "tests.processes.service:flask_application()"
+    application = "tests.hosts.service:flask_application()"
     with serving(*gunicorn, application, WHYSTOP_ENABLED=1, **variables) as service:
         with ThreadPoolExecutor(20) as callers:
             list(callers.map(get, ["/", "/enough"] * 10))
         assert service.finish(signal.SIGTERM) == 0
     assert receiver.counts(SOURCE) == {None: 10, "consumer_closed": 10}
+
+
+APPLICATION = """
+import os, openai
+
+chat = openai.OpenAI(api_key="key").chat.completions
+if os.environ["WARMS_UP"] == "True":
+    chat.create(model="m", messages=[])
+
+
+def application(environ, start_response):
+    import requests
+
+    chat.create(model="m", messages=[])
+    start_response("200 OK", [])
+    return [requests.get(os.environ["SECURE_URL"], verify=os.environ["AUTHORITY"]).content]
+"""
+
+
+@pytest.fixture
+def secure(tmp_path):
+    """Variables that name an HTTPS server of the application's own."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    server = ScriptedServer(Script([b"secure"]))
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    with server:
+        yield {"SECURE_URL": server.url.replace("http", "https"), "AUTHORITY": tmp_path / "authority.pem"}
+
+
+@pytest.mark.parametrize("warms_up", [False, True])
+def test_the_applications_own_https_after_a_preload(tmp_path, variables, receiver, secure, warms_up):
+    (tmp_path / "shop.py").write_text(APPLICATION)
+    gunicorn = ("-m", "gunicorn", "--bind", "fd://{fd}", "--no-control-socket", "--preload", "-k", "gevent")
+    options = {"WHYSTOP_ENABLED": 1, "WARMS_UP": warms_up, "PYTHONPATH": tmp_path, **variables, **secure}
+    with serving(*gunicorn, "shop:application", **options) as service:
+        assert urlopen(f"http://127.0.0.1:{service.port}", timeout=120).read() == b"secure"
+        assert service.finish(signal.SIGTERM) == 0
+    assert len(receiver.spans()) == 1 + warms_up
+
+
+@pytest.mark.parametrize("library", PATCH)
+def test_the_applications_own_https_where_whystop_loaded_first(variables, receiver, secure, library):
+    program = """
+        import os, requests
+        assert requests.get(os.environ["SECURE_URL"], verify=os.environ["AUTHORITY"]).text == "secure"
+    """
+    logs = []
+    for switch in ("off", "on"):
+        options = {**variables, **secure, "WHYSTOP_ENABLED": switch, "PYTHONWARNINGS": "default:Monkey"}
+        with started_source(LOAD, PATCH[library], program, **options) as process:
+            assert process.finish() == 0, process.log
+        logs.append(process.log)
+    assert logs[0] == logs[1]

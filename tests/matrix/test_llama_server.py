@@ -73,6 +73,7 @@ ask("Give me a numbered list of three fruits.", stop=["\\n"], max_tokens=80)
 ask("What is the capital of France?", max_tokens=3)
 """
     run_whystop("run", "--keep", tmp_path, "--", sys.executable, "-c", program, OPENAI_BASE_URL=url)
-    replay = ("replay", tmp_path, "--base-url", url, "--yes")
-    assert '"\\n" fires in 1 of 1, and throws away' in run_whystop(*replay, "--no-stop").stdout
-    assert "1 of 1 ended by itself within" in run_whystop(*replay, "--max-tokens", 60).stdout
+    said = run_whystop("replay", tmp_path, "--yes").stdout
+    assert '"\\n" fires in 1 of 1, and throws away' in said
+    assert said.count("Healthy: 1 of 1 generation ended well") == 2
+    assert ('Remove the stop "\\n" at' in said, "Write max_tokens=" in said) == (True, True)

@@ -239,7 +239,7 @@ def test_a_celery_worker(server, llm, whystop_endings):
     assert whose(whystop_endings) == [("task shop.digest", "task")] * 2
 
 
-def test_django(llm, endings):
+def test_django(captured, llm, endings):
     def view(request, room):
         return HttpResponse(llm.invoke("Hi").text)  # view
 
@@ -253,14 +253,33 @@ def test_django(llm, endings):
     def streaming(request):
         return StreamingHttpResponse(async_pieces() if request.method == "POST" else pieces())
 
+    async def starts_a_job(request):
+        jobs.append(asyncio.create_task(job()))
+        return HttpResponse()
+
+    async def job():
+        await answered.wait()
+        llm.invoke("Hi")  # job
+
+    jobs, answered = [], asyncio.Event()
+
+    async def outlived():
+        await asyncio.create_task(AsyncClient().post("/job", headers={"x-calling-service": "shop"}))
+        answered.set()
+        await jobs[0]
+
     async def over_asgi():
         response = await AsyncClient().post("/stream")
         return [piece async for piece in response.streaming_content]
 
-    urlpatterns = [path("api/", include([path("chat/<int:room>", view)])), path("stream", streaming)]
+    urlpatterns = [
+        path("api/", include([path("chat/<int:room>", view)])),
+        path("stream", streaming),
+        path("job", starts_a_job),
+    ]
     settings.configure(ROOT_URLCONF=type("Urls", (), {"urlpatterns": urlpatterns}), ALLOWED_HOSTS=["*"])
     django.setup()
-    Client().post("/api/chat/7")
+    Client().post("/api/chat/7", headers={"x-calling-service": "shop"})
     Client().generic("SECRET", "/api/chat/7")
     assert list(Client().get("/stream").streaming_content) == [b"It was a"]
     llm.invoke("Hi")  # after
@@ -272,6 +291,10 @@ def test_django(llm, endings):
         ("test tests/matrix/test_origins.py::test_django", "after"),
     ]
     assert [ending.workload for ending in endings] == ["default", "default", "chat", "default", "chat"]
+    assert [span.attributes.get("whystop.caller") for span in captured.spans()] == ["shop"] + [None] * 4
+    asyncio.run(outlived())
+    assert whose(endings)[-1] == ("test tests/matrix/test_origins.py::test_django", "job")
+    assert "whystop.caller" not in captured.spans()[-1].attributes
 
 
 def test_each_cell_of_a_notebook_gets_its_warning(server, llm, caplog, monkeypatch, tmp_path):

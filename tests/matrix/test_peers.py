@@ -47,6 +47,7 @@ def test_the_official_one(beside, server, path):
     assert not isinstance(path.call(server.url)[-1], Exception)
     (span,) = theirs(captured)
     assert span.attributes["gen_ai.usage.output_tokens"] == 3
+    assert not [name for name in captured.attributes() if name.startswith("gen_ai.usage.")]
     assert captured.span().parent.span_id == span.context.span_id
     assert captured.counts() == {"end_of_turn": 1}
     standard = [

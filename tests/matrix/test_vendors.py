@@ -19,9 +19,11 @@ from tests.support.http_ways import each
 from tests.support.native import CUT_AT_THE_LIMIT, facts, root
 from tests.support.paths import done
 from tests.support.programs import run_whystop
-from tests.support.scripted import DROP, HANG, sse, whole
+from tests.support.scripted import DROP, HANG, completion, sse, whole
 from tests.support.vendors import CLIENTS, VENDORS, genai
+from whystop.cli.main import main
 from whystop.guards import guard_stream
+from whystop.process import background
 
 WAYS = [
     pytest.param(vendor, is_async, stream, id=f"{vendor}{'-async' * is_async}{'-stream' * stream}")
@@ -201,3 +203,65 @@ def test_geminis_interactions(captured, server, is_async, stream):
         (span.attributes["whystop.cause"], span.attributes["whystop.suspect"]) for span in captured.spans()
     ]
     assert seen == [tuple(row[3:]) for row in expected]
+
+
+def replayed_by_gemini(url):
+    from google import genai
+
+    options = {"max_output_tokens": 3, "stop_sequences": ["END"], "system_instruction": "Soyez très bref."}
+    with genai.Client(api_key="dummy", http_options={"base_url": url}) as client:
+        client.models.generate_content(model="asked-model", contents="Hi", config=options)
+
+
+def replayed_by_ollama(url):
+    import ollama
+
+    ollama.Client(url).chat("asked-model", [{"role": "user", "content": "Très"}], options={"num_predict": 3})
+
+
+def replayed_by_mistral(url):
+    from mistralai.client import Mistral
+
+    messages = [{"role": "user", "content": "Très"}]
+    Mistral(api_key="dummy", server_url=url).chat.complete(
+        model="asked-model", messages=messages, max_tokens=3
+    )
+
+
+def replayed_by_groq(url):
+    import groq
+
+    messages = [{"role": "user", "content": "Très"}]
+    groq.Groq(api_key="dummy", base_url=url).chat.completions.create(
+        model="asked-model", messages=messages, max_tokens=3
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "reply"),
+    [
+        (replayed_by_gemini, native.gemini([{"text": "It was"}], "MAX_TOKENS")),
+        (
+            replayed_by_ollama,
+            {
+                "message": {"role": "assistant", "content": "It"},
+                "done": True,
+                "done_reason": "length",
+                "eval_count": 3,
+            },
+        ),
+        (replayed_by_mistral, completion("It was", "length")),
+        (replayed_by_groq, completion("It was", "length")),
+    ],
+    ids=["gemini", "ollama", "mistral", "groq"],
+)
+def test_a_replay_sends_the_bytes_that_the_client_sent(server, tmp_path, monkeypatch, call, reply):
+    monkeypatch.setenv("WHYSTOP_KEEP", str(tmp_path))
+    whystop.instrument()
+    server.default = whole(reply)
+    call(native.root(server))
+    background.wait(30)
+    assert main(["replay", str(tmp_path), "--yes", "--max-tokens", "777"]) == 0
+    original, replayed = server.received
+    assert b"777" in replayed.body
+    assert (replayed.path, replayed.body.replace(b"777", b"3")) == (original.path, original.body)

@@ -4,8 +4,8 @@ import io
 import json
 
 from whystop.cli.views import page
-from whystop.report import compare, document
-from whystop.report.errors import ReportError
+from whystop.model.errors import UserError
+from whystop.report import compare, document, gate
 from whystop.report.inputs import files
 from whystop.report.loading import count_calls
 
@@ -14,16 +14,14 @@ def check(data):
     """Returns the report, or None where the file is refused with a message."""
     notes = []
     try:
-        run = count_calls(
-            files.read_stream(io.BufferedReader(io.BytesIO(data)), "file", notes), notes, "stop_sequences"
-        )
-    except ReportError:
+        run = count_calls(files.read_stream(io.BufferedReader(io.BytesIO(data)), "file", notes), notes, None)
+    except UserError:
         return None
     report = document.build(run)
     assert sum(problem["count"] for problem in report["problems"]) == report["suspect"]
-    assert run.calls + run.duplicates + run.queued <= run.spans
+    assert run.calls + run.duplicates + run.queued <= run.spans or not run.spans
     if run.calls:
-        report["comparisons"] = compare.with_baseline(run.tally, run.tally)
+        gate.apply(gate.Gate([]), report, run, run)
         assert not compare.distinct(report["comparisons"], "changed")
     json.dumps(report, allow_nan=False)
     assert page.render(report, "http://j.test/{trace_id}").encode().endswith(b"</html>\n")

@@ -29,7 +29,7 @@ import contextlib, os, openai, whystop
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider, export
-from tests.benchmarks.cost.rivals import RIVALS
+from benchmarks.cost.rivals import RIVALS
 
 processor = export.BatchSpanProcessor(OTLPSpanExporter(os.environ["COLLECTOR"]))
 provider = TracerProvider()

@@ -5,7 +5,7 @@ import random
 from functools import cache
 
 import whystop
-from whystop.diagnosis import diagnose
+from tests.support.verdicts import diagnose
 from whystop.model import Generation, Interruption, Reply, Request
 from whystop.model.vocabulary import OUTCOME_OF, Cause
 from whystop.report import document

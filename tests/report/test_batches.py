@@ -1,9 +1,12 @@
-"""Batch files, as OpenAI's and Anthropic's documents lay them out."""
+"""Batch files, as the vendors' documents lay them out."""
 
+import gzip
 import json
 
 import pytest
 
+from tests.support.native import gemini
+from tests.support.programs import run_whystop
 from tests.support.replies import message
 from tests.support.scripted import completion
 from whystop.cli.main import main
@@ -65,3 +68,87 @@ def test_anthropics(report):
     made = report([{"custom_id": name, "result": result} for name, result in outcomes.items()], requests)
     assert causes(made) == {"end_of_turn": 1, "max_tokens": 1, "error": 2, "cancelled": 1}
     assert (made["resend"], made["groups"][0]["model"]) == (["cut", "failed", "late", "dropped"], "claude")
+
+
+def test_geminis_and_vertex_ais(report):
+    asked = {"contents": [{"parts": [{"text": "Hi"}]}], "generationConfig": {"maxOutputTokens": 3}}
+    cut, whole = (
+        gemini([{"text": "It was."}], reason, tokens) for reason, tokens in (("MAX_TOKENS", 3), ("STOP", 2))
+    )
+    results = [
+        {"key": "a", "response": cut},
+        {"key": "b", "response": whole},
+        {"key": "c", "error": {"code": 500}},
+    ]
+    made = report(results, [{"key": each, "request": asked} for each in "abc"])
+    assert (causes(made), made["resend"]) == ({"max_tokens": 1, "end_of_turn": 1, "error": 1}, ["a", "c"])
+    made = report([{"status": "", "request": asked, "response": whole}, {"status": "Bad", "request": asked}])
+    assert (causes(made), made["resend"]) == ({"end_of_turn": 1, "error": 1}, ["number 2"])
+
+
+def test_bedrocks_and_mistrals(report):
+    asked = {"anthropic_version": "bedrock-2023-05-31", "max_tokens": 50, "messages": [{"role": "user"}]}
+    cut = message(reason="max_tokens") | {"usage": {"output_tokens": 50}}
+    failed = {"errorCode": 400, "errorMessage": "Input is too long for requested model."}
+    made = report(
+        [
+            {"recordId": "a", "modelInput": asked, "modelOutput": cut},
+            {"recordId": "b", "modelInput": asked, "error": failed},
+        ]
+    )
+    assert (causes(made), made["wasted_tokens"]) == ({"max_tokens": 1, "prompt_too_long": 1}, 50)
+    body = {"max_tokens": 50, "messages": [{"role": "user"}]}
+    made = report([of_openai("0", completion("It was", "length", 50))], [{"custom_id": "0", "body": body}])
+    assert (made["groups"][0]["model"], made["groups"][0]["limits"]) == (
+        "served-model",
+        [{"limit": 50, "count": 1}],
+    )
+
+
+def test_gzipped_piped_or_as_an_array(tmp_path, report):
+    results = [of_openai("a", completion()), of_openai("b", completion("It was", "length", 50))]
+    (zipped := tmp_path / "results.gz").write_bytes(
+        gzip.compress("\n".join(map(json.dumps, results)).encode())
+    )
+    assert report(json.dumps(results, indent=2))["resend"] == ["b"]
+    for path, piped in ((zipped, None), ("-", json.dumps(results))):
+        assert json.loads(run_whystop("report", path, "--json", stdin=piped).stdout)["resend"] == ["b"]
+
+
+def test_what_cannot_be_read_gets_a_note(report):
+    miscounted = completion() | {"usage": {"completion_tokens": "many"}}
+    good = json.dumps(of_openai("b", miscounted))
+    body = {"model": "m", "messages": [], "max_tokens": "50"}
+    made = report(
+        f'{{"custom_id": "a", "resp\n{good}\n',
+        [{"custom_id": "b", "url": "/v1/chat/completions", "body": body}],
+    )
+    assert made["generations"] == 1
+    assert [
+        any(words in note for note in made["notes"])
+        for words in ("line 1;", "count of tokens", "limit is no")
+    ] == [True] * 3
+
+
+def test_results_that_are_no_generations_are_left_out(report):
+    others = [
+        {"id": "modr-1", "results": [{"flagged": False}]},
+        {"created": 1, "data": [{}]},
+        {"object": "list", "data": []},
+    ]
+    made = report([*(of_openai(str(n), body) for n, body in enumerate(others)), of_openai("a", completion())])
+    assert (causes(made), made["resend"]) == ({"end_of_turn": 1}, [])
+    assert "no generations, such as embeddings, moderations or images, left out: 3." in made["notes"][-1]
+
+
+def test_two_batches_may_share_an_id_and_a_second_try_mends_the_first(report):
+    def asked(limit):
+        return [
+            {"custom_id": "a", "url": "/v1/chat/completions", "body": {"model": "m", "max_tokens": limit}}
+        ]
+
+    cut, whole = [of_openai("a", completion("It was", "length", 50))], [of_openai("a", completion())]
+    made = report(cut, whole, asked(50), asked(900))
+    assert (causes(made), made["resend"]) == ({"max_tokens": 1, "end_of_turn": 1}, ["a"])
+    assert report(cut, whole)["resend"] == ["a"]
+    assert report(cut, whole, asked(50))["resend"] == []

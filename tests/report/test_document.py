@@ -69,6 +69,7 @@ def test_loops_and_failures_stay_out_of_the_advice(tmp_path):
         "at_least": False,
         "reason": None,
         "suggested": 62,
+        "is_guess": False,
         "oversized": False,
     }
 
@@ -80,7 +81,7 @@ def test_a_cut_reply_with_no_count_is_as_long_as_its_limit(tmp_path):
 
 
 def test_the_timeline_widens_and_keeps_every_ending(tmp_path, monkeypatch):
-    monkeypatch.setattr("whystop.report.recognise._MOST_SPANS", 10)
+    monkeypatch.setattr("whystop.report.table._ROWS_AT_A_TIME", 10)
     spans = [span(ending("error" if hour == 40 else "end_of_turn"), hour * 3600) for hour in range(200)]
     timeline = report_of(tmp_path, *map(line, reversed(spans)))["timeline"]
     assert timeline["bucket_seconds"] == 3 * 3600

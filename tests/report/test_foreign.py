@@ -6,8 +6,6 @@ record_peers.py.
 
 import gzip
 import json
-import random
-from functools import partial
 
 import anthropic
 import pytest
@@ -15,35 +13,11 @@ from google.protobuf import json_format
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
-from tests.report import spans
+from tests.report.peer_spans import CHAT, REASONS, TRUTH, endings
 from tests.report.record_peers import PEERS, RECORDING
 from tests.report.spans import causes, ending, line, report_of, span
 from tests.support.captured import Captured
 from tests.support.scripted import whole
-from whystop.report import document
-from whystop.report.loading import load
-
-TRUTH = {
-    "ends": "end_of_turn",
-    "cut": "max_tokens",
-    "tool": "tool_call",
-    "filtered": "content_filter",
-    "refused": "error",
-    "slow": "cancelled",
-    "cut-stream": "max_tokens",
-}
-CHAT = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "m"}
-REASONS = "gen_ai.response.finish_reasons"
-
-
-def endings(report):
-    return {(group["service"], group["model"]): causes(group) for group in report["groups"]}
-
-
-def test_each_call_counts_once_beside_real_peers():
-    report = document.build(load([str(RECORDING)]))
-    assert endings(report) == {(peer, model): {TRUTH[model]: 1} for peer in PEERS for model in TRUTH}
-    assert (report["calls_from_other_instrumentations"], report["duplicate_spans"]) == (0, 42)
 
 
 def test_real_peers_alone(tmp_path):
@@ -111,50 +85,9 @@ def test_other_spellings(tmp_path, attributes, expected):
     assert "None" not in str([problem["summary"] for problem in report["problems"]])
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_nested_spans_count_once_in_any_order(tmp_path, seed):
-    other, span = {**CHAT, REASONS: ["stop"]}, partial(spans.span, traceId="ab" * 16)
-    lines = [
-        line(span(other, spanId="01"), scope="framework"),
-        line(span(other, spanId="02", parentSpanId="01"), scope="peer"),
-        line(span(ending("max_tokens"), spanId="03", parentSpanId="02")),
-        line(span(other, spanId="04", parentSpanId="03"), scope="sdk"),
-        line(span(other, spanId="05"), scope="framework"),
-        line(span({**CHAT, REASONS: ["tool_calls"]}, spanId="06", parentSpanId="05"), scope="peer"),
-    ]
-    random.Random(seed).shuffle(lines)
-    assert causes(report_of(tmp_path, *lines)) == {"max_tokens": 1, "tool_call": 1}
-
-
-def test_a_response_id_joins_only_different_instrumentations_at_one_time(tmp_path):
-    other = {**CHAT, REASONS: ["stop"], "gen_ai.response.id": "repeated"}
-    report = report_of(
-        tmp_path,
-        line(span(other, 0.99), span(other, 60), span(other, 60.1), scope="peer"),
-        line(span(other, 60), span(other, 60.1), scope="second peer"),
-        line(span(ending("max_tokens", gen_ai__response__id="repeated"), 1.01)),
-    )
-    assert causes(report) == {"end_of_turn": 2, "max_tokens": 1}
-
-
-def test_more_spans_than_wait_in_memory(tmp_path):
-    many = [span({**CHAT, REASONS: ["stop"]}) for _ in range(30_000)]
-    lines = [line(*many[start : start + 500], scope="peer") for start in range(0, 30_000, 500)]
-    assert causes(report_of(tmp_path, *lines)) == {"end_of_turn": 30_000}
-
-
 def test_a_span_that_the_collector_gave_a_cause_is_still_another_instrumentations(tmp_path):
     derived = {**CHAT, REASONS: ["length"], "whystop.cause": "max_tokens", "whystop.derived": True}
     outer, alone = span(derived), span(derived)
     inner = span(ending("max_tokens"), traceId=outer["traceId"], parentSpanId=outer["spanId"])
     report = report_of(tmp_path, line(outer, alone, scope="peer"), line(inner))
     assert (report["calls"], report["calls_from_other_instrumentations"]) == (2, 1)
-
-
-@pytest.mark.parametrize("attributes", [ending(), CHAT], ids=["whystop's", "another's"])
-def test_the_same_span_in_two_files_counts_once(tmp_path, attributes):
-    twice, one_id = line(span(attributes)), {"spanId": "01"}
-    first = spans.write(tmp_path / "first", twice, line(span(attributes, **one_id)))
-    second = spans.write(tmp_path / "second", twice, line(span(attributes, **one_id)))
-    report = document.build(load([str(first), str(second)]))
-    assert (report["calls"], report["duplicate_spans"]) == (3, 1)

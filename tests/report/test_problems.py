@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.report.spans import ending, report_of, summary
+from whystop.cli.views.page import render
 from whystop.report import prices, problems
 
 
@@ -21,22 +22,15 @@ def said(report):
     return [(problem["count"], problem["summary"].partition(";")[0]) for problem in report["problems"]]
 
 
-def test_several_limits_give_a_range(tmp_path):
+def test_several_limits_are_one_problem_whose_summary_is_an_example(tmp_path):
     report = report_of(tmp_path, cut(200), cut(50), cut(800), cut(200))
-    assert said(report) == [(4, "Cut at the limit of 50 to 800 tokens")]
+    assert said(report) == [(4, "Cut at the limit of 200 tokens")]
+    assert "For example: Cut at the limit of 200" in render(report)
 
 
 def test_several_errors_give_several_rows(tmp_path):
     report = report_of(tmp_path, failed("503"), failed("429"), failed("429"))
     assert said(report) == [(2, "The call failed (429)"), (1, "The call failed (503)")]
-
-
-def test_a_number_in_a_name_is_no_amount(tmp_path):
-    def leak(token):
-        text = f"The control token <|reserved_{token}|> is in the text; check."
-        return ending(findings=["control_token_leak"], whystop__summary=text)
-
-    assert [count for count, _ in said(report_of(tmp_path, leak(1), leak(9)))] == [1, 1]
 
 
 def test_another_choice_has_a_row_that_claims_nothing_of_the_first(tmp_path):

@@ -9,7 +9,7 @@ import tiktoken.load
 
 from tests.support import gpt2_encoding
 from tests.support.chat import ask
-from tests.support.scripted import HANG, Script, chunk, completion, sse
+from tests.support.scripted import chunk, completion, sse
 from whystop.process import background
 from whystop.runtime import encodings
 
@@ -113,39 +113,3 @@ def test_a_damaged_encoding_is_neither_downloaded_nor_removed(cache):
     damaged = next(cache.iterdir())
     damaged.write_bytes(b"damaged")
     assert (encodings.load("gpt2"), encodings.on_disk(), damaged.read_bytes()) == (None, [], b"damaged")
-
-
-@pytest.fixture
-def from_loopback(server, monkeypatch):
-    files = [file._replace(url=f"{server.url}/{n}") for n, file in enumerate(encodings._files("gpt2"))]
-    monkeypatch.setattr(encodings, "_files", lambda name: files if name == "gpt2" else [])
-
-
-@pytest.mark.usefixtures("from_loopback")
-def test_download(server, contents):
-    server.will_send(*(Script([content]) for content in contents))
-    for _ in range(2):
-        encodings.download(["gpt2"], timeout=60)
-    assert (encodings.on_disk(), len(server.received)) == (["gpt2"], 2)
-
-
-@pytest.mark.usefixtures("from_loopback")
-@pytest.mark.parametrize(
-    ("script", "timeout", "cause"),
-    [
-        (Script([HANG]), 0.2, "timed out"),
-        (Script([b"x", 0.02] * 5000), 0.2, "timed out"),
-        (Script([b"<html>"]), 60, "hash"),
-        (Script([], 403), 60, "403"),
-    ],
-)
-def test_a_failed_download_names_its_cause_and_leaves_nothing(server, cache, script, timeout, cause):
-    server.will_send(script)
-    with pytest.raises(encodings.DownloadError, match=f"gpt2: .*{cause}"):
-        encodings.download(["gpt2"], timeout)
-    assert list(cache.iterdir()) == []
-
-
-def test_an_unknown_name():
-    with pytest.raises(encodings.DownloadError, match="no such encoding"):
-        encodings.download(["nonesuch"], 1)

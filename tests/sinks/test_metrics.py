@@ -1,10 +1,11 @@
+import openai
 import pytest
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import whystop
 from tests.support.captured import Captured
 from tests.support.chat import ask, ask_and_be_cut
-from tests.support.scripted import HANG, chunk, completion, sse
+from tests.support.scripted import HANG, chunk, completion, sse, whole
 from whystop.context import origins
 from whystop.sinks import sent_settings
 
@@ -37,6 +38,21 @@ def test_generation_labels(captured, server):
         "server.address": "127.0.0.1",
         "gen_ai.request.stream": False,
     }
+
+
+def test_a_failure_is_counted_by_its_status(captured, server):
+    ask(server)
+    with pytest.raises(openai.AuthenticationError):
+        ask(server, whole({"error": {"code": "invalid_api_key"}}, 401))
+    points = captured.points("whystop.generations")
+    assert [point.attributes.get("error.type") for point in points] == [None, "401"]
+
+
+def test_a_finding_has_the_cause_of_an_ending_that_was_not_complete(captured, server):
+    for reason in ("stop", "length"):
+        ask(server, completion("Hi.<|im_end|>", reason))
+    points = captured.points("whystop.findings")
+    assert [point.attributes.get("whystop.cause") for point in points] == [None, "server_limit"]
 
 
 def test_token_histograms_and_findings(captured, server):

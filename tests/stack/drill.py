@@ -1,16 +1,19 @@
-"""Stages four incidents and one ordinary event, with real services and the shipped configuration."""
+"""Stages five incidents and one ordinary event, with real services and the shipped configuration."""
 
 import itertools
 import json
 import re
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from stack.backends import Backends, free_ports
+from tests.stack.drill_gateway import relay
 from tests.stack.replay import backfill
 from tests.stack.traffic import Phase, story
 from tests.support.programs import environment
@@ -65,6 +68,13 @@ def answer(request, drop=False):
     )
 
 
+def overloaded(request, number):
+    """After some good replies, two calls in five are turned away, and one is cut."""
+    if number > 24 and number % 5 < 2:
+        return whole({"error": {"message": "Try again later.", "type": "overloaded"}}, 503)
+    return answer(request, drop=number > 24 and number % 5 == 2)
+
+
 def _past():
     """billing's has no origin, as an old whystop leaves it, so billing takes its service's baseline."""
     usual = Phase(300, rate=5, causes={"max_tokens": 0.02}, lengths={len(SUMMARY.split()): 1})
@@ -100,7 +110,7 @@ def running_drill(directory):
         calls = itertools.count()
         servers = {
             STEADY: ScriptedServer(answer),
-            SHARED: ScriptedServer(lambda request: answer(request, (n := next(calls)) > 24 and n % 5 < 3)),
+            SHARED: ScriptedServer(lambda request: overloaded(request, next(calls))),
         }
         pager = running.enter_context(ScriptedServer())
         for server in servers.values():
@@ -114,4 +124,7 @@ def running_drill(directory):
             service = _start_service(job, change, f"http://{host}:{servers[host].server_port}/v1", backends)
             running.enter_context(service)
             running.callback(service.terminate)
+        stop = threading.Event()
+        running.enter_context(ThreadPoolExecutor()).submit(relay, backends, stop)
+        running.callback(stop.set)
         yield Drill(backends, pager)

@@ -1,4 +1,5 @@
-"""What happens to each service in the rule tests, and which alerts that must raise. It may raise no other.
+"""What happens to each service in the rule tests, and which alerts that must raise. It may raise no other,
+except those that follow one of these, and that Alertmanager therefore inhibits.
 
 Every story has five hours of past. `fires` gives the minutes after that through which each alert must fire.
 """
@@ -19,6 +20,8 @@ ODD_NAME = 'a "b" \\ & <é> {{c}} 100%s $(it\'s)'
 SPIKE, CHRONIC = "WhystopTruncationSpike page", "WhystopTruncationChronic ticket"
 ANOMALY, FAILING = "WhystopStopSequenceAnomaly page", "WhystopCallsFailing page"
 SHIFT, STOPS_CHANGED = "WhystopStopSequenceShift page", "WhystopStopSequenceShift ticket"
+LASTING, HARM = "WhystopBadEndingsChronic ticket", "WhystopBadEndingsRising page"
+PROVIDER, CANCELLED = "WhystopProviderFailing page", "WhystopCancellationSpike page"
 RISING, RPC = "WhystopBadEndingsRising ticket", "WhystopRpcCancellationSpike ticket"
 
 
@@ -94,16 +97,31 @@ case("renamed", nothing(PAST), cut(0.3, version="2", instance="b"), origin="shop
 # Calls that fail, and replies that are of no use.
 down = Phase(causes={"error": 1})
 incident("outage", usual, down, {FAILING: (5, 40)})
-incident("rate-limited", usual, Phase(causes={"error": 0.4}), {FAILING: (5, 40)})
-case("two-hours-old", nothing(PAST - 120), usual(120), down, fires={FAILING: (5, AFTER)})
+incident("rate-limited", usual, Phase(causes={"error": 0.4}, error="429"), {FAILING: (5, 40)})
+case(
+    "two-hours-old",
+    nothing(PAST - 120),
+    usual(120),
+    down,
+    fires={FAILING: (5, AFTER), LASTING: (AFTER, AFTER)},
+)
 change("slow-outage", usual(0, rate=0.25), down(0, rate=0.25), {FAILING: (85, AFTER)})
-case("retired-model", usual(0, rate=1000, instance="b"), origin="POST /chat", fires={FAILING: (20, AFTER)})
+case(
+    "retired-model",
+    usual(0, rate=1000, instance="b"),
+    origin="POST /chat",
+    fires={FAILING: (20, AFTER), LASTING: (AFTER, AFTER)},
+)
 small = usual(0, rate=2, model="old"), down(0, rate=2, model="old")
-change("retired-model", *small, {FAILING: (20, AFTER)}, origin="GET /title")
+change("retired-model", *small, {FAILING: (20, AFTER), LASTING: (AFTER, AFTER)}, origin="GET /title")
 for cause in ("content_filter", "refusal", "prompt_too_long"):
     incident(cause, usual, Phase(causes={cause: 0.5}), {"WhystopCallsRejected page": (5, 40)})
 for finding in ("broken_json", "tool_call_missing"):
     incident(finding, usual, Phase(findings={finding: 0.5}), {"WhystopOutputUnusable page": (7, 40)})
+
+deploys = [usual(10, version=f"{number}") for number in range(1, 12)]
+ended = down(40, version="12"), usual(0, version="13")
+case("deploys-often", usual(PAST - 110), *deploys, *ended, fires={FAILING: (5, 40)}, over_by=70)
 
 # Too short, or too few, to wake anyone.
 incident("provider-blip", usual(0, rate=1000), down(0, rate=1000), {}, minutes=3)
@@ -175,7 +193,7 @@ for place, alert in (("live", SPIKE), ("devon", SPIKE), ("Staging-EU", "WhystopT
 
 # Several services at once.
 for name in "abc":
-    incident(f"fleet-{name}", usual(0, model="shared"), spike(0, model="shared"), {SPIKE: (5, 40)})
+    incident(f"fleet-{name}", usual(0, model="shared"), spike(0, model="shared"), {})
 for name in "ab":
     for workload in "xy":
         pair = usual(0, model="pair"), spike(0, model="pair")
@@ -183,9 +201,9 @@ for name in "ab":
 shared({"WhystopFleetTruncation page": (5, 40)}, 85, gen_ai_request_model="shared")
 shared(gen_ai_request_model="pair")
 # The model's page must not come after the busy service's.
-for name, rate, first in (("busy", 2000, 5), ("quiet-a", 20, 8), ("quiet-b", 20, 8)):
+for name, rate in (("busy", 2000), ("quiet-a", 20), ("quiet-b", 20)):
     uneven = usual(0, model="uneven", rate=rate), cut(0.4, rate, model="uneven")
-    incident(f"uneven-{name}", *uneven, {SPIKE: (first, 40)})
+    incident(f"uneven-{name}", *uneven, {})
 shared({"WhystopFleetTruncation page": (4, 40)}, 85, gen_ai_request_model="uneven")
 
 broken = Phase(causes={"stream_cut": 0.3})
@@ -196,6 +214,104 @@ shared({"WhystopProviderFailing page": (5, 40)}, 85, server_address="failing.tes
 for name in "ab":
     incident(f"cut-{name}", Phase(), broken, {"WhystopStreamsCut page": (5, 40)}, server="two.test")
 shared(server_address="two.test")
+
+# One fault is one page, of whatever kind.
+for model, fault in (
+    ("refuses", Phase(causes={"refusal": 0.4})),
+    ("breaks-json", Phase(findings={"broken_json": 0.4})),
+):
+    for number, rate in enumerate((300, 100, 100, 30, 10)):
+        incident(f"{model}-{number}", Phase(rate=rate, model=model), fault(0, rate=rate, model=model), {})
+    shared({PROVIDER: (5, 40)}, 100, gen_ai_request_model=model)
+for team in "abcd":
+    incident(f"region-{team}", usual, down(0, error="503"), {}, server=f"{team}.east.cloud.test")
+shared({PROVIDER: (5, 40)}, 85, server_address="*.east.cloud.test")
+for job, (errors, cuts) in {"a": (0.4, 0.2), "b": (0.4, 0.2), "c": (0.2, 0.2), "d": (0.12, 0.12)}.items():
+    overloaded = Phase(
+        causes={"error": errors, "stream_cut": cuts}, cancelled={"deadline": 0.12}, model="overloaded"
+    )
+    incident(f"overloaded-{job}", usual(0, model="overloaded"), overloaded, {}, server="overloaded.test")
+shared({PROVIDER: (5, 40)}, 85, server_address="overloaded.test")
+shared(gen_ai_request_model="overloaded")
+hung = Phase(cancelled={"client_timeout": 0.4, "caller_disconnect": 0.5})
+for number in range(6):
+    incident(f"hung-{number}", usual, hung, {}, server="hangs.test")
+shared({PROVIDER: (6, 40)}, 85, server_address="hangs.test")
+for rate, fires in ((100, {FAILING: (7, 40)}), (5, {HARM: (23, 40)})):
+    mixed = Phase(rate=rate, causes={"error": 0.2, "stream_cut": 0.2}, cancelled={"client_timeout": 0.2})
+    incident(f"three-kinds-{rate}", usual(0, rate=rate), mixed, fires)
+hanging, worse = Phase(cancelled={"deadline": 0.5}), Phase(causes={"error": 0.3}, cancelled={"deadline": 0.5})
+case("errors-follow", usual(PAST), hanging(10), worse(30), usual, fires={CANCELLED: (5, 40)}, over_by=70)
+later = spike(60), spike(30, causes={"max_tokens": 0.25, "error": 0.5}), usual
+case("a-second-fault", usual(PAST), *later, fires={SPIKE: (5, 90), FAILING: (65, 90)}, over_by=120)
+for number, rate in enumerate((200, 100, 20, 3, 1)):
+    phases = usual(0, rate=rate, instance=f"{number}"), down(0, rate=rate, instance=f"{number}")
+    incident("every-route", *phases, {FAILING: (5, 40)}, over_by=70, origin=f"GET /{number}")
+CASES.append(Case({"job": "every-route", "whystop_origin": ""}, fires={FAILING: (5, 40)}))
+CASES += [Case({"job": "every-route", "whystop_origin": f"GET /{number}"}) for number in range(5)]
+
+# A page names its route, so that a silence for it leaves the others in sight.
+broken_for_long = {FAILING: (5, AFTER), LASTING: (AFTER, AFTER)}
+change("two-routes", usual, down, broken_for_long, origin="GET /silenced")
+CASES[-1].about["whystop_origin"] = "GET /silenced"
+second = usual(PAST + 100, instance="b"), down(30, instance="b"), usual(0, instance="b")
+case("two-routes", *second, fires={FAILING: (105, 130)}, origin="GET /other")
+CASES[-1].about["whystop_origin"] = "GET /other"
+
+# It does not page again once it is over.
+for rate in (300, 100, 30, 10, 5, 3):
+    incident(f"recovers-{rate}", usual(0, rate=rate), down(0, rate=rate), {}, server="recovers.test")
+shared({PROVIDER: (5, 40)}, 95, server_address="recovers.test")
+case("switched-off", usual(PAST), down(30), usual(0, rate=0), fires={FAILING: (5, 30)}, over_by=60)
+case("new-and-off", nothing(PAST), down(30), usual(0, rate=0), fires={FAILING: (5, 30)}, over_by=60)
+bursts = [usual(20), usual(40, rate=0)] * 5 + [down(20), usual(40, rate=0)] * 2
+case("fails-in-bursts", *bursts, usual, fires={FAILING: (5, 120)}, over_by=150)
+
+# A lasting fault is never silent, and harm adds up.
+for job, fault in (
+    ("errors", Phase(causes={"error": 0.35})),
+    ("json", Phase(findings={"broken_json": 0.35})),
+):
+    change(f"newborn-{job}", nothing, fault, {LASTING: (190, AFTER)})
+sum_of_four = Phase(
+    causes={"error": 0.12, "stream_cut": 0.12},
+    cancelled={"client_timeout": 0.12},
+    findings={"broken_json": 0.12},
+)
+incident("adds-up", usual, sum_of_four, {HARM: (9, 40)})
+overlapping = {f"{name} after max_tokens": 0.12 for name in ("broken_json", "repetition_loop", "stop_missed")}
+incident("counts-once", usual, cut(0.12, findings=overlapping), {}, minutes=15)
+
+# Needless pages.
+raised = usual(0, limit=1024)
+case("unrelated-limit", usual(PAST), raised(10), down(3, limit=1024), raised)
+for meant in (
+    "refusal",
+    "error",
+    "stream_cut",
+    "deadline",
+    "caller_disconnect",
+    "consumer_closed",
+    "unknown",
+):
+    change(f"expects-{meant}", usual, Phase(expected={meant: 0.9}))
+
+# Behind a gateway, each caller is a service. One that counts its own calls is not counted again.
+for number in range(10):
+    fires = {SPIKE: (5, 40)} if number == 0 else {}
+    incident("gateway", usual, cut(1) if fires else usual, {}, caller=f"caller-{number}")
+    CASES.append(Case({"job": f"caller-{number}"}, fires=fires, over_by=65))
+for name in "abc":
+    incident("second-gateway", usual, down, {}, caller=f"relayed-{name}", server="behind.test")
+    CASES.append(Case({"job": f"relayed-{name}"}))
+shared({PROVIDER: (5, 40)}, 85, server_address="behind.test")
+incident("third-gateway", usual, down, {}, caller="seen-twice")
+incident("shop/seen-twice", usual, down, {FAILING: (5, 40)})
+CASES.append(Case({"job": "seen-twice"}))
+incident("third-gateway", usual, spike, {}, caller="traced")
+incident("shop/traced", usual, spike, {}, derived=True)
+CASES.append(Case({"job": "traced"}, fires={SPIKE: (5, 40)}))
+incident("sidecar", usual, spike, {SPIKE: (5, 40)}, caller="sidecar")
 
 # Stops and lengths.
 terse = wordy(0, lengths={8: 0.9, 200: 0.1})
@@ -215,17 +331,18 @@ change("limit-changed", stopping, stopping(0, limit=1024))
 for finding in ("stop_premature", "stop_missed", "stop_near_miss", "control_token_leak"):
     incident(finding, Phase(), Phase(findings={finding: 0.2}), {ANOMALY: (7, 40)})
 steady = Phase(findings={"stop_missed": 0.2, "repetition_loop": 0.1, "low_headroom": 0.05})
-case("steady-findings", steady, fires={"WhystopStopSequenceChronic ticket": (0, AFTER)})
+case("steady-findings", steady, fires={"WhystopStopSequenceChronic ticket": (0, AFTER), LASTING: (0, AFTER)})
 
 # The other rises.
 incident("loops", Phase(), Phase(findings={"repetition_loop": 0.2}), {"WhystopRepetitionLoops page": (8, 40)})
 leaving = Phase(cancelled={"caller_disconnect": 0.1})
+left = {LASTING: (0, AFTER)}
 timing_out = Phase(cancelled={"caller_disconnect": 0.1, "client_timeout": 0.2})
-incident("timeouts", leaving, timing_out, {"WhystopCancellationSpike page": (7, 40)})
-CASES.append(Case({"job": "timeouts", "signal": "cancelled"}))
+incident("timeouts", leaving, timing_out, {CANCELLED: (7, 40)} | left, over_by=None)
+CASES.append(Case({"job": "timeouts", "signal": "cancelled"}, fires=left))
 gone = Phase(cancelled={"caller_disconnect": 0.9})
-incident("callers-leave", leaving, gone, {"WhystopCancellationSpike page": (7, 40)})
-incident("cut-off-by-a-deploy", leaving, gone(0, version="2"), {}, minutes=4)
+incident("callers-leave", leaving, gone, {CANCELLED: (7, 40)} | left, over_by=None)
+incident("cut-off-by-a-deploy", leaving, gone(0, version="2"), left, minutes=4, over_by=None)
 closing = Phase(cancelled={"consumer_closed": 0.6})
 change("closes-streams", Phase(), closing, {"WhystopCancellationSpike ticket": (30, 100)})
 creeping = [Phase(50, findings={"low_headroom": share / 100}) for share in (6, 7, 8, 9, 12, 12)]

@@ -34,28 +34,32 @@ def alert(name, job="shop", severity="page", model="m", workload="default", **mo
 
 
 def test_the_alert_that_says_most_inhibits_the_other_symptoms(backends):
+    def follows(what, name, **labels):
+        return alert(name, whystop_follows=what, **labels)
+
+    shared = {"job": None, "model": None, "workload": None, "signal": None, "server_address": "llm"}
     heard = [
-        alert("FleetTruncation", job=None, model="shared", workload=None),
+        alert("ProviderFailing", **shared),
+        alert("ProviderFailing", **shared, team="search"),
+        follows("shared", "CallsFailing", job="a", environment="staging"),
         alert("TruncationSpike"),
-        alert("TruncationSpike", job="a", model="shared", environment="staging"),
-        alert("RepetitionLoops", environment="staging"),
         alert("TruncationChronic", severity="ticket"),
-        alert("OutputCollapse", workload="another"),
-        alert("StopSequenceAnomaly", job="stops"),
-        alert("StreamsCut", job="cut"),
+        alert("CallsFailing", job="routes", whystop_origin="GET /silenced"),
+        follows("route", "StreamsCut", job="routes", whystop_origin="GET /other"),
+        alert("CancellationSpike", job="demoted", severity="ticket"),
+        follows("route", "CallsFailing", job="demoted"),
         alert("StopSequenceShift", job="alone", severity="ticket", model=None, signal=None),
         alert("CollectorDown", job="whystop", model=None, workload=None),
     ]
     inhibited = [
-        *(alert("TruncationSpike", job=job, model="shared") for job in "abc"),
-        alert("OutputCollapse", job="a", model="shared"),
-        alert("TruncationSpike", job="d", model="shared", team="search", namespace="search"),
-        alert("RepetitionLoops"),
+        *(follows("shared", "CallsFailing", job=job) for job in "abc"),
+        follows("route", "OutputCollapse", job="a"),
+        follows("shared", "StreamsCut", job="d", team="search"),
+        follows("route", "RepetitionLoops"),
+        follows("workload", "TruncationSpike", whystop_origin="GET /1"),
+        follows("route", "StreamsCut", job="routes", whystop_origin="GET /silenced"),
         alert("HeadroomLow", severity="ticket"),
-        alert("OutputCollapse", job="stops"),
-        alert("StopSequenceShift", job="stops"),
-        alert("StopSequenceShift", job="stops", severity="ticket", model=None, signal=None),
-        alert("OutputUnusable", job="cut"),
+        alert("StopSequenceShift", severity="ticket", model=None, signal=None),
         alert("TelemetryStopped", severity="ticket", model=None, workload=None),
     ]
     backends.start("alertmanager")
@@ -77,19 +81,19 @@ def test_the_alert_that_says_most_inhibits_the_other_symptoms(backends):
 def deliver(backends, tmp_path):
     """Chooses a receiver as a user does, and returns what it sends. Only its address and the wait differ."""
 
-    def to(receiver, secret, **annotations):
+    def to(receiver, secret, *sent, **annotations):
         with ScriptedServer(whole({"ok": True})) as server:
             config = yaml.safe_load((CONFIG / "alertmanager.yaml").read_text())
             config["global"] = {"pagerduty_url": server.url}
-            config["route"]["routes"][0].update(receiver=receiver, group_wait="0s")
+            config["route"]["routes"][0].update(receiver=receiver, group_wait="1s")
             backends.alertmanager_config = tmp_path / "alertmanager.yaml"
             backends.alertmanager_config.write_text(yaml.safe_dump(config))
             shutil.copy(CONFIG / "notifications.tmpl", tmp_path)
             (tmp_path / "secrets").mkdir()
             (tmp_path / "secrets" / secret).write_text(f"{server.url}\n")
             backends.start("alertmanager")
-            sent = alert("TruncationSpike") | {"annotations": ANNOTATIONS | annotations}
-            post(f"{backends.url('ALERTMANAGER_PORT')}/api/v2/alerts", [sent])
+            sent = sent or [alert("TruncationSpike") | {"annotations": ANNOTATIONS | annotations}]
+            post(f"{backends.url('ALERTMANAGER_PORT')}/api/v2/alerts", sent)
             return json.loads(until(lambda: server.received, 30)[0].body)
 
     return to
@@ -104,6 +108,12 @@ def test_slack_gets_the_links_and_users_text_stays_text(deliver):
         "whystop report --service='shop'",
         "<{dashboard_url}|Dashboard> · <{traces_url}|Traces> · <{runbook_url}|Runbook>".format(**ANNOTATIONS),
     ]
+
+
+def test_a_shared_fault_is_one_message_that_says_it_once(deliver):
+    each = (alert("ProviderFailing", job=None, server_address="llm", team=team) for team in "abc")
+    [message] = deliver("slack", "slack_url", *each)["attachments"]
+    assert message["text"].count(ANNOTATIONS["description"]) == 1
 
 
 def test_pagerduty_gets_the_summary_details_and_links(deliver):

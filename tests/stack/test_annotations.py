@@ -1,21 +1,29 @@
 """What every alert says, as a real Prometheus words it some minutes into the stories' incidents."""
 
 import json
+import os
 import re
 import shlex
+import sys
 import time
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from stack.backends import Backends, free_ports
+from tests.stack.otlp_json import export, span
 from tests.stack.queries import prometheus, until
 from tests.stack.replay import backfill, groups_of, use_rules
 from tests.stack.stories import CASES, ODD_NAME, PAST
+from tests.support.programs import run
+from tests.support.scripted import ScriptedServer, whole
+from whystop.deploy.dashboards import fleet, service
 from whystop.deploy.site import Site
 
 NAMES = {rule["alert"] for group in groups_of() for rule in group["rules"] if "alert" in rule}
 INTO = 38
+AT = r" at (\d\d):(\d\d)Z"
 
 
 def worded(directory, cases, site, names):
@@ -35,11 +43,13 @@ def worded(directory, cases, site, names):
         backends.start("prometheus")
 
         def all_of_them():
+            loaded = prometheus(backends, "rules")["groups"]
+            assert {rule["health"] for group in loaded for rule in group["rules"]} == {"ok"}
             found = prometheus(backends, "alerts")["alerts"]
             assert {alert["labels"]["alertname"] for alert in found} == names
             return found
 
-        return until(all_of_them)
+        return until(all_of_them, 280)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +80,7 @@ def test_every_template_expands_cleanly(alerts):
         (
             "TruncationSpike",
             "from-zero",
-            "(max_tokens)",
+            "(max_tokens): 30% on from-zero-model",
             "m, usually under 1%.",
             "truncated",
         ),
@@ -78,10 +88,25 @@ def test_every_template_expands_cleanly(alerts):
         ("TruncationSpike", "small-origin", "(max_tokens)", "default, origin agent Triage: 25%", "truncated"),
         ("TruncationSpike", "canary", "(max_tokens)", "version 2: 100% of calls", "truncated"),
         ("TruncationSpike", "newborn", "(max_tokens)", "with no baseline.", "truncated"),
-        ("CallsFailing", "outage", "calls are failing", "100% of calls", "failed"),
+        (
+            "CallsFailing",
+            "outage",
+            "calls are failing (500): 100% on outage-model",
+            "100% of calls",
+            "failed",
+        ),
+        ("CallsFailing", "rate-limited", "calls are failing (429): 40% on", "40% of calls", "failed"),
+        (
+            "CallsFailing",
+            "three-kinds-100",
+            "(500): 20%",
+            "With it: 20% stream_cut, 20% timed_out.",
+            "failed",
+        ),
+        ("BadEndingsRising", "adds-up", "in several ways: 48% on", "12% timed_out, 12% unusable.", None),
         ("CallsRejected", "refusal", "(refusal)", "50% of calls", None),
         ("OutputUnusable", "broken_json", "(broken_json)", "50% of calls", None),
-        ("StreamsCut", "cut-a", "streams are being cut", "30% of calls", "failed"),
+        ("StreamsCut", "cut-a", "streams are being cut: 30%", "30% of calls", "failed"),
         ("CancellationSpike", "timeouts", "timing out (client_timeout)", "20% of calls", "cancelled"),
         ("StopSequenceAnomaly", "stop_missed", "misfiring (stop_missed)", "20% of calls", None),
         (
@@ -106,7 +131,7 @@ def test_a_page_gives_its_figures_and_searches_for_its_own_traces(
 ):
     says = said(alerts, name, job=job, severity="page")
     assert says["summary"].startswith(f"{job}: ")
-    assert says["summary"].endswith(summary)
+    assert summary in says["summary"]
     assert description in says["description"]
     search = query_of(says["traces_url"])
     assert search["service"] == job
@@ -118,6 +143,7 @@ def test_a_page_gives_its_figures_and_searches_for_its_own_traces(
     ("name", "job", "description"),
     [
         ("TruncationChronic", "always-high", "30% of calls in the last"),
+        ("BadEndingsChronic", "newborn-errors", "35% of calls in the last"),
         ("HeadroomLow", "creeping", "12% of calls"),
         ("BadEndingsRising", "small-rise", "10% of calls in the last"),
         ("RpcCancellationSpike", "rpc", "Peer search: 30% of calls in the last"),
@@ -139,7 +165,15 @@ def test_a_ticket_gives_its_figures(alerts, name, job, description):
     ],
 )
 def test_what_changed_is_spelled_out_and_nothing_is_said_otherwise(alerts, name, job, settings):
-    assert said(alerts, name, job=job).get("settings", "") == settings
+    assert re.sub(AT, "", said(alerts, name, job=job).get("settings", "")) == settings
+
+
+def test_of_many_deploys_only_those_next_to_the_onset_are_given_with_their_times(alerts):
+    changed = said(alerts, "CallsFailing", job="deploys-often")["settings"]
+    assert re.sub(AT, "", changed) == "Changed: version 11; version 12"
+    before, last = (60 * int(hour) + int(minute) for hour, minute in re.findall(AT, changed))
+    assert (last - before) % 1440 == 10
+    assert (time.time() // 60 - last) % 1440 == pytest.approx(INTO, abs=10)
 
 
 def test_links_span_the_incident(alerts):
@@ -159,35 +193,79 @@ def test_the_environment_is_named_and_kept_in_both_links(alerts):
     assert json.loads(query_of(says["traces_url"])["tags"])["deployment.environment.name"] == "live"
 
 
-def test_the_fleet_page_lists_its_services(alerts):
+def test_a_shared_page_gives_the_error_and_each_services_share_and_model(alerts):
     says = said(alerts, "FleetTruncation", gen_ai_request_model="shared")
-    assert says["description"] == "Services: fleet-a fleet-b fleet-c"
+    assert says["summary"] == "shared: replies are being truncated (max_tokens) in several services"
+    assert says["description"] == "; ".join(f"fleet-{name}: 25% truncated on shared" for name in "abc")
     assert query_of(says["traces_url"])["service"].startswith("fleet-")
+    says = said(alerts, "ProviderFailing", server_address="*.east.cloud.test")
+    assert says["summary"] == "*.east.cloud.test: calls are failing (503) in several services"
+    assert says["description"].startswith("region-a: 100% failed on region-a-model; region-b: ")
+    assert "var-server" not in query_of(says["dashboard_url"])
+    says = said(alerts, "ProviderFailing", gen_ai_request_model="breaks-json")
+    assert says["summary"] == "breaks-json: replies cannot be used (broken_json) in several services"
+
+
+def test_every_links_variables_exist(alerts):
+    boards = {
+        one["uid"]: one["templating"]["list"] for one in (fleet.dashboard(Site()), service.dashboard(Site()))
+    }
+    used = set()
+    for alert in alerts:
+        url = alert["annotations"]["dashboard_url"]
+        names = {name.removeprefix("var-") for name in query_of(url) if name.startswith("var-")}
+        assert names <= {one["name"] for one in boards[urlsplit(url).path.removeprefix("/d/")]}, url
+        used |= names
+    assert used >= {"job", "environment", "model", "workload", "origin", "server"}
+
+
+def test_a_callers_page_searches_its_gateways_spans(alerts):
+    says = said(alerts, "TruncationSpike", job="caller-0")
+    search = query_of(says["traces_url"])
+    assert (search["service"], json.loads(search["tags"])["whystop.relayed_for"]) == ("gateway", "caller-0")
 
 
 def test_names_stay_text_in_queries_links_and_the_command(alerts):
     says = said(alerts, "TruncationSpike", job=ODD_NAME)
     assert f"workload {ODD_NAME}: 25%" in says["description"]
-    assert says["summary"].endswith("(max_tokens)")
+    assert says["summary"].endswith(f"(max_tokens): 25% on {ODD_NAME}")
     dashboard = query_of(says["dashboard_url"])
     assert {dashboard[f"var-{name}"] for name in ("job", "model", "workload")} == {ODD_NAME}
     assert json.loads(query_of(says["traces_url"])["tags"])["whystop.workload"] == ODD_NAME
     assert shlex.split(says["command"])[4] == f"--service={ODD_NAME}"
 
 
-def test_a_site_with_tempo_links_to_grafana(tmp_path):
-    site = Site(grafana_url="http://grafana.test", traces="tempo", tempo_datasource="t 1", labels=())
+@pytest.fixture
+def grafana():
+    """Answers as Tempo's API is documented to, behind Grafana's proxy for data sources."""
+
+    def answer(request):
+        if "/search?" in request.path:
+            return whole({"traces": [{"traceID": "a1"}, {"traceID": "b2"}]})
+        cut = {"gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": ["length"]}
+        return whole({"trace": export("shop", [span("chat", cut)])})
+
+    with ScriptedServer(answer) as server:
+        yield server
+
+
+def test_a_site_with_tempo_links_to_grafana_and_its_command_fetches_through_it(tmp_path, grafana):
+    address = f"http://127.0.0.1:{grafana.server_port}"
+    site = Site(grafana_url=address, traces="tempo", tempo_datasource="t1", labels=())
     cases = [case for case in CASES if case.about.get("job") in (ODD_NAME, "loops")]
-    names = {"WhystopTruncationSpike", "WhystopTruncationChronic", "WhystopRepetitionLoops"}
+    names = {
+        f"Whystop{name}"
+        for name in ("TruncationSpike", "TruncationChronic", "RepetitionLoops", "BadEndingsChronic")
+    }
     alerts = worded(tmp_path, cases, site, names)
 
     def search(name):
         url = said(alerts, name)["traces_url"]
-        assert url.startswith("http://grafana.test/explore?")
+        assert url.startswith(f"{address}/explore?")
         [pane] = json.loads(query_of(url)["panes"]).values()
         assert int(pane["range"]["from"]) < 1000 * (time.time() - 60 * INTO)
         [query] = pane["queries"]
-        assert query["datasource"] == {"type": "tempo", "uid": "t 1"}
+        assert query["datasource"] == {"type": "tempo", "uid": "t1"}
         return query["query"]
 
     odd = json.dumps(ODD_NAME, ensure_ascii=False)
@@ -196,3 +274,15 @@ def test_a_site_with_tempo_links_to_grafana(tmp_path):
         f" && span.gen_ai.request.model={odd} && span.whystop.workload={odd}}}"
     )
     assert " && span.whystop.suspect=true && " in search("RepetitionLoops")
+
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    command = said(alerts, "TruncationSpike")["command"] + " --json"
+    report = json.loads(run("sh", "-c", command, PATH=path, GRAFANA_TOKEN="dummy").stdout)
+    assert [(one["cause"], one["count"]) for group in report["groups"] for one in group["causes"]] == [
+        ("max_tokens", 2)
+    ]
+    asked, *fetched = grafana.received
+    assert query_of(asked.path)["q"].startswith(f"{{resource.service.name={odd} && ")
+    assert [one.path for one in fetched] == [
+        f"/api/datasources/proxy/uid/t1/api/v2/traces/{one}" for one in ("a1", "b2")
+    ]

@@ -167,9 +167,16 @@ def test_other_instrumentations_spans_get_an_outcome_and_are_counted(fed):
 def test_the_collector_and_python_give_the_same_cause(fed, tmp_path):
     (tmp_path / "spans.jsonl").write_text(json.dumps(export("both", calls_for_both())) + "\n")
     groups = json.loads(run_whystop("report", "--json", tmp_path / "spans.jsonl").stdout)["groups"]
+
+    def causes(group):
+        """The report has a row for each choice, except one that is still queued."""
+        choices = FOR_BOTH[int(group["model"])][0].get("gen_ai.response.finish_reasons", ())
+        is_queued = any(reason in ("IN_PROGRESS", "QUEUED") for reason in choices)
+        return [one["cause"] for one in group["causes"]] + ["queued"] * is_queued
+
     in_python = {
         group["model"]: (
-            min((one["cause"] for one in group["causes"]), key=PRECEDENCE.get),
+            min(causes(group), key=PRECEDENCE.get),
             *(one["source"] for one in group["cancellation_sources"]),
         )
         for group in groups

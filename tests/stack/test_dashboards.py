@@ -46,6 +46,9 @@ def filled(tmp_path_factory):
     series = (
         story(JOB, usual(280), worse, origin=ORIGIN, place=PRODUCTION)
         | story(JOB, usual(300, instance="c"), origin="shop.other", place={"environment": "staging"})
+        | story(
+            "relay", usual(280), Phase(20, causes={"error": 1}, error="429"), caller="bot", server="llm.test"
+        )
         | story("gateway", Phase(300, rpcs_cancelled=0.02))
     )
     wasted = {"gen_ai_request_model": MODEL, "whystop_origin": ORIGIN, "whystop_cause": "max_tokens"}
@@ -79,7 +82,9 @@ def visit(filled):
 def seen(visit):
     """The fleet, and the service that its first table links to."""
     everything = visit("/d/whystop-fleet")
-    [cut] = [row for row in rows(everything, "Who is cut", "links") if "production" in row["Service"][0]]
+    cut = next(
+        row for row in rows(everything, "Who is failing", "links") if "production" in row["Service"][0]
+    )
     return {"whystop-fleet": everything, "whystop-service": visit(cut["Service"][0])}
 
 
@@ -133,8 +138,9 @@ def test_a_panel_fits_its_schema_and_shows_something(seen, name):
     assert [link for field in fields for links in field["links"] for link in links if "$" in link] == []
 
 
-def test_the_fleet_view_joins_who_is_cut_how_much_and_by_what(seen):
-    found = {row["environment"]: row for row in rows(seen["whystop-fleet"], "Who is cut")}
+def test_the_fleet_view_joins_who_is_failing_how_much_and_since_when(seen):
+    every = rows(seen["whystop-fleet"], "Who is failing")
+    found = {row["environment"]: row for row in every if (row["Service"], row["Kind"]) == (JOB, "truncated")}
     assert found.keys() == {"production", "staging"}
     assert "ago" in found["production"].pop("Since")
     assert found["production"] == {
@@ -142,12 +148,25 @@ def test_the_fleet_view_joins_who_is_cut_how_much_and_by_what(seen):
         "environment": "production",
         "Model": MODEL,
         "Workload": "default",
+        "Kind": "truncated",
         "Now": "25%",
         "Usually": "2%",
-        "Mostly by": "max_tokens",
-        "Cut by it": found["production"]["Cut by it"],
     }
     assert (found["staging"]["Now"], found["staging"]["Since"]) == ("2%", "")
+
+
+def test_a_servers_link_names_who_fails_at_it_by_kind_and_error(visit):
+    shown = visit("/d/whystop-fleet?var-server=llm.test")
+    [who], [errors] = (rows(shown, title) for title in ("Who is failing", "Errors"))
+    assert (who["Service"], who["Kind"], who["Now"]) == ("bot", "failed", "100%")
+    assert (errors["Service"], errors["Server"], errors["Error"]) == ("bot", "llm.test", "429")
+
+
+def test_a_gateways_caller_has_its_own_dashboard(visit):
+    shown = visit("/d/whystop-service?var-job=bot")
+    assert "llm.test: failed 429" in lines(shown, "Outcomes by server")
+    assert all(shown["panels"]["Tokens generated"]["series"])
+    assert parameters(shown["links"]["Suspect traces"])["service"] == "relay"
 
 
 def test_a_service_link_chooses_that_service_in_that_environment(seen):
@@ -160,7 +179,7 @@ def test_a_service_link_chooses_that_service_in_that_environment(seen):
 @pytest.mark.parametrize("chosen", [{"var-environment": "staging"}, {"var-origin": "shop.other"}])
 def test_a_filter_leaves_the_rest_out(visit, chosen):
     shown = visit(f"/d/whystop-fleet?{urlencode(chosen)}")
-    assert [row["environment"] for row in rows(shown, "Who is cut")] == ["staging"]
+    assert {row["environment"] for row in rows(shown, "Who is failing")} == {"staging"}
 
 
 def test_a_pages_link_opens_its_workload_beside_the_threshold(filled, visit):

@@ -1,4 +1,4 @@
-"""From four incidents to four pages, and none for one user's retries. drill.py stages them."""
+"""From five incidents to five pages, and none for one user's retries. drill.py stages them."""
 
 import json
 import re
@@ -10,6 +10,7 @@ import pytest
 
 from stack.backends import direct
 from tests.stack.drill import RETRIES, SHARED, STREAMERS
+from tests.stack.drill_gateway import BROKEN, CALLERS, NAME, SEEN_TWICE
 from tests.stack.queries import get, prometheus, search, until, values
 from tests.support.programs import run_whystop
 
@@ -24,7 +25,7 @@ def pages(drill):
     def collapsed():
         alerts = get(f"{drill.backends.url('ALERTMANAGER_PORT')}/api/v2/alerts")
         fired = {(one["labels"].get("job"), one["labels"]["alertname"]) for one in alerts}
-        return ("support", "WhystopOutputCollapse") in fired and len(drill.notifications()) >= 4
+        return ("support", "WhystopOutputCollapse") in fired and len(drill.notifications()) >= 5
 
     until(collapsed, 780)
     time.sleep(GROUP_WAIT + 5)
@@ -37,16 +38,22 @@ def page_for(pages, **labels):
     return alert["labels"]["alertname"], alert["annotations"]
 
 
+def changed(says):
+    return re.sub(r" at \d\d:\d\dZ", "", says["settings"])
+
+
 def follow(drill, url):
     return search(drill.backends, **dict(parse_qsl(urlsplit(url).query)))
 
 
 def test_one_page_for_each_incident_and_none_for_the_healthy_service(pages):
     assert sorted(
-        page["groupLabels"].get("job") or page["groupLabels"]["server_address"] for page in pages
+        page["groupLabels"].get("job") or page["groupLabels"].get("server_address", "a model")
+        for page in pages
     ) == [
         SHARED,
         "billing",
+        BROKEN,
         "shop/checkout",
         "support",
     ]
@@ -55,21 +62,23 @@ def test_one_page_for_each_incident_and_none_for_the_healthy_service(pages):
 
 
 def test_one_users_retries_are_seen_and_do_not_page(drill, pages):
-    cut = 'sum(sum_over_time(whystop:generations:1m{job="wiki", whystop_outcome="truncated"}[20m]))'
+    cut = 'sum(sum_over_time(whystop:generations:1m{job="wiki", whystop_outcome="truncated"}[1h]))'
     assert values(drill.backends, cut)[()] >= RETRIES
-    assert values(drill.backends, 'last_over_time(whystop:bad:count{job="wiki", signal="truncated"}[20m])')
-    assert not values(drill.backends, 'last_over_time(ALERTS{job="wiki", severity="page"}[20m])')
+    assert values(drill.backends, 'last_over_time(whystop:bad:count{job="wiki", signal="truncated"}[1h])')
+    assert not values(drill.backends, 'last_over_time(ALERTS{job="wiki", severity="page"}[1h])')
 
 
 def test_the_lowered_limit_is_named_and_its_link_finds_the_spans(drill, pages):
     name, says = page_for(pages, job="shop/checkout")
     assert name == "WhystopTruncationSpike"
-    assert says["summary"] == "shop/checkout: replies are being truncated (max_tokens)"
+    assert re.fullmatch(
+        r"shop/checkout: replies are being truncated \(max_tokens\): \d+% on gpt-drill", says["summary"]
+    )
     assert re.fullmatch(
         r"Model gpt-drill, workload default, origin .*: \d+% of calls in the last \w+, usually 2%\.",
         says["description"],
     )
-    assert says["settings"] == "Changed: limit 8 (was 100)"
+    assert changed(says) == "Changed: limit 8 (was 100)"
     found = follow(drill, says["traces_url"])
     assert len(found) > 100
     assert {(span["whystop.cause"], span["whystop.token.limit"]) for span in found} == {("max_tokens", 8)}
@@ -78,14 +87,15 @@ def test_the_lowered_limit_is_named_and_its_link_finds_the_spans(drill, pages):
 def test_the_mistaken_stop_is_named(drill, pages):
     name, says = page_for(pages, job="support")
     assert name == "WhystopStopSequenceAnomaly"
-    assert says["settings"] == r'Changed: stops ["\n"] (was [])'
+    assert changed(says) == r'Changed: stops ["\n"] (was [])'
     assert "end_or_stop" in {span["whystop.cause"] for span in follow(drill, says["traces_url"])}
 
 
 def test_a_total_outage_of_one_service_pages_and_its_command_gives_the_status_and_code(drill, pages):
     name, says = page_for(pages, job="billing")
     assert name == "WhystopCallsFailing"
-    assert says["settings"] == "Changed: model gpt-retired (was gpt-drill)"
+    assert says["summary"] == "billing: calls are failing (404): 100% on gpt-retired"
+    assert changed(says) == "Changed: model gpt-retired (was gpt-drill)"
     _, *arguments = shlex.split(
         says["command"].replace("http://localhost:16686", drill.backends.url("JAEGER_PORT"))
     )
@@ -95,8 +105,20 @@ def test_a_total_outage_of_one_service_pages_and_its_command_gives_the_status_an
 def test_the_failing_server_is_named_with_its_services(drill, pages):
     name, says = page_for(pages, server_address=SHARED)
     assert name == "WhystopProviderFailing"
-    assert says["description"].split()[1:] == list(STREAMERS)
-    assert "stream_cut" in {span["whystop.cause"] for span in follow(drill, says["traces_url"])}
+    assert says["summary"] == f"{SHARED}: calls are failing (503) in several services"
+    assert re.findall(r"(\w+): \d+% failed on gpt-drill", says["description"]) == list(STREAMERS)
+    assert {"error", "stream_cut"} == {span["whystop.cause"] for span in follow(drill, says["traces_url"])}
+
+
+def test_one_broken_caller_of_a_gateway_pages_under_its_own_name_and_its_link_finds_its_spans(drill, pages):
+    name, says = page_for(pages, job=BROKEN)
+    assert name == "WhystopTruncationSpike"
+    assert {span["whystop.relayed_for"] for span in follow(drill, says["traces_url"])} == {BROKEN}
+
+
+def test_a_caller_that_runs_whystop_is_not_counted_by_its_gateway_too(drill, pages):
+    counted = values(drill.backends, f'whystop:generations:1m{{whystop_reporter="{NAME}"}}', "job")
+    assert {job for (job,) in counted} == set(CALLERS) - {SEEN_TWICE}
 
 
 def test_a_timeout_is_found_by_its_source(drill, pages):

@@ -14,7 +14,7 @@ def test_the_pages_link_leads_to_the_ending_its_summary_and_its_call_site(incide
     printed, _ = running.communicate()
     assert running.returncode == 0
     assert "PAGE: checkout" in printed
-    assert "Changed: limit 8 (was 100); version 2 (was 1)" in printed
+    assert re.search(r"Changed: limit 8 at \S+ \(was 100\); version 2 at \S+ \(was 1\)", printed)
     link = re.search(r"^Traces +http://localhost:16686(\S+)", printed, re.MULTILINE)[1]
     with chromium() as browser:
         page = open_first_trace(browser, backends.url("JAEGER_PORT") + link)

@@ -17,7 +17,8 @@ from stack.ports import DEFAULT_PORTS, HOST, free_ports
 from tests.stack.queries import until
 from tests.support.programs import run, run_whystop
 
-SETTINGS = "--page-severity=critical", "--ticket-severity=warning", "--threshold=shop/checkout:rise_z=9"
+LINKS = (f"--{name}-url=https://{name}.example" for name in ("grafana", "jaeger", "runbooks"))
+SETTINGS = "--target=kubernetes", "--page-severity=critical", "--ticket-severity=warning", *LINKS
 STRICTLY = "--namespace=monitoring", "--validate=strict", "--warnings-as-errors"
 
 
@@ -123,10 +124,17 @@ def test_the_stored_rules_are_valid_and_routed_by_the_sites_severities(applied, 
     assert "SUCCESS" in run(tool("promtool"), "check", "rules", tmp_path / "rules.yaml").stdout
     alerts = [rule for group in rules["groups"] for rule in group["rules"] if "alert" in rule]
     # A page's severity is a template, which gives a ticket in an environment such as staging.
-    severities = {re.sub(r"{{ if .*?}}", "", alert["labels"]["severity"]) for alert in alerts}
-    assert severities == {"warning{{ else }}critical{{ end }}", "warning"}
+    severities = {alert["labels"]["severity"].rpartition("(not $quiet) }}")[2] for alert in alerts}
+    assert severities == {"critical{{ else }}warning{{ end }}", "warning"}
     [pages] = applied["AlertmanagerConfig"][0]["spec"]["route"]["routes"]
     assert pages["matchers"] == [{"name": "severity", "matchType": "=", "value": "critical"}]
+
+
+def test_the_shipped_examples_run_on_the_manifest_as_their_heading_says(tmp_path):
+    run_whystop("init", tmp_path, *SETTINGS)
+    folder = tmp_path / "collector-config"
+    test, extract = re.findall(r"^#   (.*)", (folder / "rule-tests.yaml").read_text(), re.MULTILINE)
+    assert "SUCCESS" in run("sh", "-c", f"{extract} && {tool('promtool').parent}/{test}", cwd=folder).stdout
 
 
 def test_the_monitor_and_the_services_lead_to_the_pods_ports(applied):

@@ -11,9 +11,9 @@ import time
 import pytest
 
 from stack.backends import Backends, free_ports
+from tests.report.inputs.test_documents import DATA, RELEASED_RUN
 from tests.report.record_peers import RECORDING
 from tests.report.spans import START_NS, fleet_lines, write
-from tests.report.test_formats import DATA, RELEASED_RUN
 from tests.stack.queries import get, post, until
 from tests.support.programs import free_port
 from whystop.cli.main import main

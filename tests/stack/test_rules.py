@@ -3,17 +3,32 @@
 import json
 import re
 import subprocess
+from collections import defaultdict
 from urllib.parse import quote_plus
 
 import pytest
 import yaml
 
 from stack.paths import RULES, RUNBOOKS, tool
+from tests.stack.inhibition import heard_minutes, stretches
 from tests.stack.replay import groups_of, replay, rule_steps, series_steps
-from tests.stack.stories import AFTER, CASES, PAST, SPIKE, Case, spike, usual
+from tests.stack.stories import (
+    AFTER,
+    CASES,
+    FAILING,
+    HARM,
+    LASTING,
+    PAST,
+    SPIKE,
+    Case,
+    down,
+    nothing,
+    spike,
+    usual,
+)
 from tests.stack.traffic import Phase, key, story
 from tests.support.programs import run
-from whystop.deploy import rules
+from whystop.deploy.rules.tunables import TUNABLES
 from whystop.deploy.site import Site
 
 PROMTOOLS = ["promtool", "promtool-2.42"]
@@ -23,12 +38,15 @@ COUNTED = "sum by (job) (sum_over_time(whystop:generations:1m[1d]))"
 
 
 def told(cases, site=None):
-    """The firings, in minutes after the past, and each service's count of generations."""
+    """The firings but for inhibited followers, in minutes after the past, and the counts of generations."""
     series = {labels: values for case in cases for labels, values in case.series.items()}
     steps = [*series_steps(series, 0), *rule_steps(groups_of(site), 0), {"query": COUNTED}]
     found = replay(steps, 60 * (PAST + AFTER))
+    fired = [one for one in found if "start" in one]
     firings = [
-        (one["labels"], one["start"] // 60 - PAST, one["end"] // 60 - PAST) for one in found if "start" in one
+        (one["labels"], start - PAST, end - PAST)
+        for one in fired
+        for start, end in stretches(heard_minutes(one, fired if "whystop_follows" in one["labels"] else ()))
     ]
     return firings, {one["labels"]["job"]: one["value"] for one in found if "query" in one}
 
@@ -53,11 +71,11 @@ def stories():
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: " ".join(case.about.values()).strip())
 def test_each_story_raises_its_alerts_and_no_others(stories, case):
-    own = [
-        (named(labels), start, end)
-        for labels, start, end in stories[0]
-        if all(labels.get(name, "") == value for name, value in case.about.items()) and end >= case.since
-    ]
+    minutes = defaultdict(set)
+    for labels, start, end in stories[0]:
+        if all(labels.get(name, "") == value for name, value in case.about.items()) and end >= case.since:
+            minutes[named(labels)] |= set(range(start, end + 1))
+    own = [(alert, *stretch) for alert, its in minutes.items() for stretch in stretches(its)]
     assert {alert for alert, *_ in own} == set(case.fires)
     for alert, start, end in own:  # each must fire once, or the second firing would begin too late
         first, last = case.fires[alert]
@@ -76,8 +94,13 @@ def test_no_generation_is_lost_or_invented(stories):
         "restarted-in-place": minutes,
         "long-gap": minutes - 19,
         "counted-twice": minutes,
+        "caller-0": minutes,
+        "shop/seen-twice": minutes,
+        "traced": minutes,
+        "sidecar": minutes,
     }
     assert {job: stories[1][job] / 100 for job in expected} == expected
+    assert not {"gateway", "seen-twice", "shop/traced"} & stories[1].keys()
 
 
 def paged(firings):
@@ -95,7 +118,7 @@ def test_a_second_tunable_with_one_more_label_is_harmless(job):
     copies = {
         key("whystop:tunable", name=name, environment=place, **({"job": job} if job else {})): [one.default]
         * (PAST + AFTER)
-        for name, one in rules.TUNABLES.items()
+        for name, one in TUNABLES.items()
         for place in ("a", "b")
     }
     assert paged(told([*cases_of("mended"), Case({}, copies)])[0]) == {"mended"}
@@ -114,18 +137,86 @@ def test_rules_that_yield_nothing_for_a_service_that_generates_page(lost):
     assert "WhystopRulesFailing" in {one["labels"]["alertname"] for one in replay(steps, 3600)}
 
 
-def test_an_incident_stands_for_days_and_is_then_learned():
-    series = story("long", usual(24 * 60), spike(6 * 24 * 60), bounds=[])
-    steps = [*series_steps(series, 0), *rule_steps(groups_of(), 0)]
-    [page] = [one for one in replay(steps, 7 * 86400 - 60) if named(one["labels"]) == SPIKE]
-    assert 3 * 86400 < page["end"] < 6 * 86400
+def test_an_incident_stands_for_days_and_is_then_learned_and_left_to_a_ticket():
+    failing = Phase(6 * 24 * 60, causes={"max_tokens": 0.25, "error": 0.4})
+    series = story("long", usual(24 * 60), spike(6 * 24 * 60), bounds=[]) | story(
+        "failing", usual(24 * 60), failing, bounds=[]
+    )
+    end = 7 * 86400 - 60
+    firings = replay([*series_steps(series, 0), *rule_steps(groups_of(), 0)], end)
+    ends = {(one["labels"]["job"], named(one["labels"])): one["end"] for one in firings}
+    assert 3 * 86400 < ends["long", SPIKE] < 6 * 86400
+    assert 3 * 86400 < ends["failing", FAILING] < end - 3600
+    assert ends["failing", LASTING] > end - 300
+    assert ("failing", HARM) not in ends
+
+
+def test_a_service_that_scales_to_zero_each_night_gets_one_ticket_and_another_for_an_unusual_stop():
+    days = [usual(12 * 60), nothing(12 * 60)] * 3
+    series = story("nightly", *days, usual(3 * 60), nothing(3 * 60), bounds=[])
+    firings = replay([*series_steps(series, 0), *rule_steps(groups_of(), 0)], 78 * 3600 - 60)
+    assert sorted((one["start"] // 3600, one["labels"]["alertname"]) for one in firings) == [
+        (12, "WhystopTelemetryStopped"),
+        (75, "WhystopTelemetryStopped"),
+    ]
+
+
+def test_a_team_leaves_shadow_mode_by_itself_and_makes_a_kind_or_a_workload_a_ticket():
+    both = Phase(20, causes={"error": 0.3}, cancelled={"deadline": 0.6})
+    features = {
+        ("search", "a", "default"): down(20),
+        ("search", "b", "digest"): down(20),
+        ("search", "c", "default"): Phase(20, cancelled={"deadline": 0.6}),
+        ("search", "d", "default"): both,
+        ("ads", "e", "default"): down(20),
+    }
+    cases = [
+        Case(
+            {},
+            story(
+                job,
+                usual(PAST),
+                *[both(5, causes={})] * (job == "d"),
+                fault,
+                workload=workload,
+                place={"team": team},
+                bounds=[],
+            ),
+        )
+        for (team, job, workload), fault in features.items()
+    ]
+    tickets = {"job": "b", "whystop_workload": "digest"}, {"team": "search", "signal": "timed_out"}
+    firings, _ = told(cases, Site(shadow=True, pages=({"team": "search"},), tickets=tickets))
+    sent = {
+        (one["job"], one["signal"], one["severity"], one.get("shadow"))
+        for one, start, _ in firings
+        if start < 15
+    }
+    assert sent == {
+        ("a", "failed", "page", None),
+        ("b", "failed", "ticket", "page"),
+        ("c", "timed_out", "ticket", "page"),
+        ("d", "timed_out", "ticket", "page"),
+        ("d", "failed", "page", None),  # the ticket that it follows must not hide it
+        ("e", "failed", "ticket", "page"),
+    }
+
+
+def test_a_shared_page_has_an_alert_for_each_team_whose_page_it_hides():
+    teams = {"a": "search", "b": "search", "c": "ads"}
+    cases = [
+        Case({}, story(job, usual(PAST), down(20), server="one.test", place={"team": team}, bounds=[]))
+        for job, team in teams.items()
+    ]
+    pages = [(one["alertname"], one["team"]) for one, start, _ in told(cases)[0] if start < 20]
+    assert sorted(pages) == [("WhystopProviderFailing", "ads"), ("WhystopProviderFailing", "search")]
 
 
 def test_the_rules_stay_small():
     recording = [
         rule for group in groups_of(without=["tunables.yaml"]) for rule in group["rules"] if "record" in rule
     ]
-    assert len(recording) <= 50
+    assert len(recording) <= 49
     assert sum(path.stat().st_size for path in RULES.glob("*.yaml")) <= 70_000
 
 
@@ -151,24 +242,14 @@ def test_a_service_of_ten_routes_has_few_recorded_series():
     assert 100 < sum("query" in one for one in found) <= 400
 
 
-@pytest.mark.parametrize(
-    ("site", "message"),
-    [
-        (Site(thresholds={"rise": 1}), "no threshold 'rise'; there are page_share"),
-        (Site(service_thresholds={"chat": {"rise": 1}}), "no threshold 'rise'"),
-        (Site(service_thresholds={"chat": {"fleet_services": 2}}), "'chat' cannot have its own"),
-    ],
-)
-def test_a_threshold_that_cannot_be_set_is_refused(site, message):
-    with pytest.raises(ValueError, match=message):
-        rules.files(site)
-
-
 def test_in_shadow_mode_every_page_is_a_ticket_that_says_what_it_would_be():
-    groups = groups_of(Site(shadow=True, page_severity="critical", ticket_severity="warning"))
-    shadowed = [rule["labels"] for group in groups for rule in group["rules"] if "alert" in rule]
-    assert {labels["severity"] for labels in shadowed} == {"warning"}
-    assert [labels.get("shadow", "ticket") for labels in shadowed] == list(map(severity, ALERTS))
+    site = Site(shadow=True, page_severity="critical", ticket_severity="warning")
+    firings, _ = told(cases_of("shop/three-hours", "new-model"), site)
+    assert {(labels["alertname"], labels["severity"], labels.get("shadow")) for labels, *_ in firings} == {
+        ("WhystopTruncationSpike", "warning", "page"),
+        ("WhystopOutputCollapse", "warning", "page"),
+        ("WhystopTruncationChronic", "warning", None),
+    }
 
 
 def test_no_group_is_too_long_for_mimir_however_many_services_have_thresholds():
@@ -197,17 +278,17 @@ def page_in_full():
     tags = '{"whystop.outcome":"truncated","gen_ai.request.model":"next","whystop.workload":"default"}'
     labels = {"job": "swapped", "gen_ai_request_model": "next", "whystop_workload": "default"}
     # The new limit halves the least count, so the incident opens in its third minute.
-    start, end = 60 * (PAST + 2 - 60), 60 * (PAST + 70)
+    start, end = 60 * (PAST + 2 - 60) + 2, 60 * (PAST + 70)
     return {
         "exp_labels": {**labels, "severity": "page", "signal": "truncated"},
         "exp_annotations": {
-            "summary": "swapped: replies are being truncated (max_tokens)",
+            "summary": "swapped: replies are being truncated (max_tokens): 25% on next",
             "description": "Model next, workload default: 25% of calls in the last 8m, usually 2%.",
-            "settings": "Changed: limit 64 (was 512); model next (was swapped-model)",
+            "settings": "Changed: limit 64 at 05:00Z (was 512); model next at 05:00Z (was swapped-model)",
             "command": "whystop report --jaeger http://localhost:16686 --service='swapped' "
             "--since 1970-01-01T04:02Z",
             "dashboard_url": f"http://localhost:3000/d/whystop-service?var-datasource=prometheus&from={start}000"
-            "&to=now&var-model=next&var-job=swapped&var-signal=truncated&var-workload=default",
+            "&to=now&var-model=next&var-job=swapped&var-workload=default",
             "traces_url": f"http://localhost:16686/search?service=swapped&tags={quote_plus(tags)}"
             f"&lookback=custom&start={start}000000&end={end}000000",
             "runbook_url": "http://localhost:9090/user/WhystopTruncationSpike.md",
@@ -246,6 +327,11 @@ def test_the_shipped_files_page_under_the_real_rule_manager(promtool, tmp_path):
         pytest.fail(done.stdout + done.stderr, pytrace=False)
 
 
+@pytest.mark.parametrize("promtool", PROMTOOLS)
+def test_the_shipped_examples_hold(promtool):
+    assert "SUCCESS" in run(tool(promtool), "test", "rules", RULES.parent / "rule-tests.yaml").stdout
+
+
 def test_every_alert_fires_in_some_story():
     shipped = {f"{rule['alert']} {severity(rule)}" for rule in ALERTS} | {"WhystopTruncationSpike ticket"}
     assert shipped == {alert for case in CASES for alert in case.fires}
@@ -266,9 +352,7 @@ def test_tunables_are_those_that_the_rules_read_and_the_docs_list():
         for rule in group["rules"]
         if rule.get("record") != "whystop:tuned"
     )
-    assert set(re.findall(r'whystop:(?:tunable|tuned)\{name="(\w+)"', exprs)) == set(rules.TUNABLES)
+    assert set(re.findall(r'whystop:(?:tunable|tuned)\{name="(\w+)"', exprs)) == set(TUNABLES)
     page = (RUNBOOKS.parent / "alerts.md").read_text()
     listed = re.findall(r"^\| `([a-z_]+)` \| ([\d.]+) \|", page, re.MULTILINE)
-    assert {name: float(value) for name, value in listed} == {
-        n: one.default for n, one in rules.TUNABLES.items()
-    }
+    assert {name: float(value) for name, value in listed} == {n: one.default for n, one in TUNABLES.items()}

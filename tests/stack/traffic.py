@@ -7,7 +7,7 @@ and the Collector shows the series of a process for five minutes after it has en
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from whystop.model.vocabulary import OUTCOME_OF, Cause
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Source
 
 LINGER = 5
 BUCKETS = [0, *(2**power for power in range(17)), float("inf")]
@@ -15,13 +15,19 @@ BUCKETS = [0, *(2**power for power in range(17)), float("inf")]
 
 @dataclass(frozen=True)
 class Phase:
-    """`causes`, `cancelled`, `findings`, `lengths` and `rpcs_cancelled` map to shares of `rate` a minute."""
+    """`causes`, `cancelled`, `findings`, `lengths` and `rpcs_cancelled` map to shares of `rate` a minute.
+
+    A finding on a reply that was not complete is written as `broken_json after max_tokens`.
+    """
 
     minutes: int = 0
     rate: float = 100
     causes: dict = field(default_factory=dict)
     cancelled: dict = field(default_factory=dict)
     findings: dict = field(default_factory=dict)
+    expected: dict = field(default_factory=dict)
+    """Causes or cancellation sources that the application means, which have the outcome `complete`."""
+    error: str = "500"
     lengths: dict = field(default_factory=dict)
     rpcs_cancelled: float | None = None
     edge: tuple = ("SPAN_KIND_CLIENT", "search")
@@ -43,11 +49,20 @@ class Phase:
 
 
 def story(
-    job, *phases, server=None, workload="default", origin=None, place=None, derived=False, bounds=BUCKETS
+    job,
+    *phases,
+    server=None,
+    workload="default",
+    origin=None,
+    place=None,
+    derived=False,
+    bounds=BUCKETS,
+    caller=None,
 ):
     """Maps each series' sorted labels to its values, with None where it is absent.
 
     Unless they are named, the model and the server are this job's alone. `place` holds kept labels.
+    With `caller`, the job is a gateway that relays these calls for that service.
     """
     totals, last_alive, series = Counter(), {}, {}
     minutes = [phase for phase in phases for _ in range(phase.minutes)]
@@ -63,6 +78,7 @@ def story(
                 "gen_ai_request_model": phase.model or f"{job}-model",
                 "whystop_workload": workload,
                 **({"whystop_origin": origin} if origin else {}),
+                **({"whystop_relayed_for": caller} if caller else {}),
             }
             for name, labels, count in _counts(phase, who, process, server or f"{job}.test", derived, bounds):
                 totals[key(name, **labels)] += count
@@ -98,10 +114,15 @@ def _counts(phase, who, process, server, derived, bounds):
     endings += [
         ("cancelled", {"whystop_cancellation_source": by}, share) for by, share in phase.cancelled.items()
     ]
+    for name, share in phase.expected.items():
+        source = {"whystop_cancellation_source": name} if name in set(Source) else {}
+        endings.append(("cancelled" if source else name, {"whystop_outcome": "complete", **source}, share))
     endings.append(("end_of_turn", {}, 1 - sum(share for *_, share in endings)))
     name = "whystop_derived_generations_total" if derived else "whystop_generations_total"
     for cause, more, share in endings:
         how = {"whystop_outcome": OUTCOME_OF[Cause(cause)].value, "whystop_cause": cause, **more}
+        if cause == "error":
+            how["error_type"] = phase.error
         if cause == "stop_sequence":
             how["whystop_stop_sequence"] = '"END"'
         yield (
@@ -110,7 +131,9 @@ def _counts(phase, who, process, server, derived, bounds):
             phase.rate * share,
         )
     for finding, share in phase.findings.items():
-        found = {**who, "whystop_finding_name": finding, "service_version": phase.version}
+        name, _, cause = finding.partition(" after ")
+        found = {**who, "whystop_finding_name": name, "service_version": phase.version}
+        found |= {"whystop_cause": cause} if cause else {}
         yield "whystop_findings_total", found, phase.rate * share
     if phase.served:
         served = {**process, "gen_ai_response_model": phase.served}

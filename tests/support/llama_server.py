@@ -18,15 +18,15 @@ from tests.support.programs import free_port
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 256
 _VERSION = "9222"
-_CACHE = Path(os.environ.get("WHYSTOP_CACHE", Path.home() / ".cache" / "whystop"))
+CACHE = Path(os.environ.get("WHYSTOP_CACHE", Path.home() / ".cache" / "whystop"))
 
 
 @contextmanager
-def llama_server():
+def llama_server(context=CONTEXT):
     """Yields the base URL, once the model is loaded."""
     port = free_port()
     command = [
-        conda_program("llama.cpp", _VERSION, "llama-server"),
+        server_program(),
         "--model",
         model_file(),
         "--host",
@@ -36,7 +36,7 @@ def llama_server():
         "--offline",
         "--no-webui",
     ]
-    command += ["--ctx-size", CONTEXT, "--parallel", 1, "--threads", 1, "--log-disable"]
+    command += ["--ctx-size", context, "--parallel", 1, "--threads", 1, "--log-disable"]
     with subprocess.Popen([str(part) for part in command]) as server:
         try:
             eventually(lambda: server.poll() is not None or answers(f"http://127.0.0.1:{port}/health"), 120)
@@ -44,6 +44,10 @@ def llama_server():
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.kill()
+
+
+def server_program():
+    return conda_program("llama.cpp", _VERSION, "llama-server")
 
 
 def answers(url):
@@ -55,7 +59,7 @@ def answers(url):
 
 
 def conda_program(package, version, name):
-    prefix = _CACHE / f"{package}-{version}"
+    prefix = CACHE / f"{package}-{version}"
     if not (prefix / "bin" / name).exists():
         options = ["--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"]
         subprocess.run(["micromamba", "create", *options, f"{package}={version}=cpu*"], check=True)
@@ -63,7 +67,7 @@ def conda_program(package, version, name):
 
 
 def model_file():
-    path = _CACHE / "SmolLM2-135M-Instruct.gguf"
+    path = CACHE / "SmolLM2-135M-Instruct.gguf"
     if not path.exists():
         partial = path.with_suffix(f".{os.getpid()}")
         writer = gguf.GGUFWriter(partial, "llama")

@@ -45,7 +45,9 @@ def _item(resource, proto):
 
 
 class Receiver:
-    """`tls` is the paths of a certificate and its key. `trouble` may be set to "hanging" or "refusing"."""
+    """`tls` is the paths of a certificate and its key. `trouble` may be set to "hanging", "refusing" or
+    "unauthorised".
+    """
 
     def __init__(self, tls=None):
         self.trouble = None
@@ -92,12 +94,16 @@ class Receiver:
         if self.trouble == "hanging":
             self._closing.wait()
         if self.trouble:
-            context.abort(grpc.StatusCode.UNAVAILABLE, self.trouble)
+            context.abort(
+                grpc.StatusCode["UNAUTHENTICATED" if self.trouble == "unauthorised" else "UNAVAILABLE"],
+                self.trouble,
+            )
         return self._keep(signal, body, context.invocation_metadata())
 
     def _over_http(self, request):
         if self.trouble:
-            return Script([], 503, before_headers=HANG if self.trouble == "hanging" else None)
+            status = 401 if self.trouble == "unauthorised" else 503
+            return Script([], status, before_headers=HANG if self.trouble == "hanging" else None)
         zipped = request.headers.get("content-encoding") == "gzip"
         body = gzip.decompress(request.body) if zipped else request.body
         self._keep(request.path.rsplit("/", 1)[1], body, request.headers)

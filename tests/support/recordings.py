@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.support.apis import Api
-from whystop.integrations.clients.bodies import BodyReader
+from whystop.integrations.body_reader import BodyReader
 
 FOLDER = Path(__file__).parents[2].parent / "shared" / "recordings"
 

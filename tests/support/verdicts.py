@@ -1,7 +1,12 @@
 """The verdict on a reply, with no client and no server."""
 
 from tests.support.apis import Api, read_request, reader_for
-from whystop.diagnosis import diagnose
+from whystop.diagnosis import endings_of, judge
+from whystop.model.exchange import Exchange
+
+
+def diagnose(request, reply, interruption=None):
+    return endings_of(judge(Exchange(request, reply, interruption)))
 
 
 def read(api, reply, **body):

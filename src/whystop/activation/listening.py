@@ -1,15 +1,17 @@
-"""`whystop.capture` and `whystop.on_ending`. Each turns whystop on, and needs no exporter."""
+"""`whystop.capture` and `whystop.on_ending`. Each turns whystop on, and needs no exporter.
+
+Both also have to work where whystop could not start, so what needs OpenTelemetry is imported once it is on.
+"""
 
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from whystop import activation
-from whystop.context.surroundings import capture_lists
+from whystop.context.captures import callbacks, capture_lists
 from whystop.model import Ending
 from whystop.process import background, faults
-from whystop.runtime import core, open_streams
-from whystop.sinks import listeners
+from whystop.runtime import core
 
 _WAIT_SECONDS = 1.0
 
@@ -40,10 +42,10 @@ def on_ending(callback: Callable[[Ending], object]) -> Callable[[], None]:
         raise TypeError("on_ending() takes a plain function of one ending; nothing would await a coroutine")
     _turn_on()
     key = object()
-    listeners.registered[key] = callback
+    callbacks[key] = callback
 
     def remove() -> None:
-        listeners.registered.pop(key, None)
+        callbacks.pop(key, None)
 
     return remove
 
@@ -53,8 +55,10 @@ def catch_up(captured: list[Ending] | None = None) -> None:
 
     With `captured`, the second goes only for the streams of that `capture` block.
     """
-    if background.may_hold_locks():
+    if core.active is None or background.may_hold_locks():
         return
+    from whystop.runtime import open_streams
+
     try:
         for stream in open_streams.all_open():
             if captured is None or any(each is captured for each in stream.call.around.captures):
@@ -67,7 +71,7 @@ def catch_up(captured: list[Ending] | None = None) -> None:
 def _turn_on() -> None:
     if core.active is None:
         activation.instrument()
-    if core.active is None:
+    if core.active is None and activation.failure is None:
         faults.warn_once(
             "no ending will be seen, since WHYSTOP_ENABLED or OTEL_SDK_DISABLED turns whystop off"
         )

@@ -2,8 +2,6 @@
 
 import logging
 import platform
-import socket
-import threading
 from collections.abc import Iterator
 from importlib import import_module, metadata
 from importlib.util import find_spec
@@ -11,7 +9,7 @@ from logging.handlers import BufferingHandler
 from typing import NamedTuple
 
 from whystop import activation, integrations
-from whystop.export import pipeline
+from whystop.export import senders
 from whystop.export.endpoints import SIGNALS, Endpoint, destination
 from whystop.integrations import unobserved
 from whystop.integrations.integration import Integration, Status
@@ -38,7 +36,8 @@ def examine() -> list[Line]:
     faults.logger.addHandler(warnings)
     logging.getLogger("opentelemetry").addHandler(logging.NullHandler())
     chosen = settings.read()
-    lines = [_switch(chosen), *_libraries(chosen), *_destinations(), _encodings(), _peers()]
+    libraries = dict.fromkeys(_libraries(chosen))  # a library may have an integration for each setting
+    lines = [_switch(chosen), *libraries, *_destinations(), _encodings(), _peers()]
     return lines + [
         Line("warning", record.getMessage().removeprefix("whystop: "), True) for record in warnings.buffer
     ]
@@ -89,7 +88,7 @@ def _is_installed(integration: Integration) -> bool:
 
 
 def _remark(integration: Integration, chosen: settings.Settings) -> str | None:
-    """For a library that there is no need to import: some take many seconds, or call home."""
+    """Describe a library without importing it, since some take many seconds or call home."""
     if not integration.is_wanted(chosen):
         return f"left alone: {settings.variable(str(integration.setting))} is off"
     if integration is unobserved.WEBSOCKETS:
@@ -120,34 +119,20 @@ def _destinations() -> Iterator[Line]:
         elif target.endpoint is None:
             yield Line(signal, f"to the application's provider, else to {target}")
         else:
-            trouble = _trouble_with(signal, target.endpoint)
+            trouble = _trouble_with(target.endpoint)
             detail = f"to the application's provider, else to {target}, which {trouble or 'answers'}"
             yield Line(signal, detail, bool(trouble))
 
 
-def _trouble_with(signal: str, target: Endpoint) -> str | None:
-    """The real exporter is tried first, so that headers, TLS and proxies count."""
-    export = pipeline.sdk_module(signal, ".export")
-    nothing = export.MetricsData(resource_metrics=[]) if signal == "metrics" else []
-    results = []
-
-    def export_nothing() -> None:
-        try:
-            results.append(pipeline.otlp_exporter(signal, target)(timeout=3).export(nothing).name)
-        except Exception as error:
-            results.append(type(error).__name__)
-
-    # Some versions of the exporters retry for a minute, whatever their timeout.
-    attempt = threading.Thread(target=export_nothing, daemon=True)
-    attempt.start()
-    attempt.join(_ANSWER_SECONDS)
-    if results == ["SUCCESS"]:
-        return None
+def _trouble_with(target: Endpoint) -> str | None:
+    """An empty export goes through the real sender, so that headers, TLS and proxies count."""
     try:
-        socket.create_connection((target.host, target.port), _ANSWER_SECONDS).close()
-    except OSError as error:
-        return f"cannot be reached ({error.strerror or error})"
-    return "listens but took no export: check the protocol, the path, TLS and the headers"
+        sender = senders.sender_for(target)
+        refusal = sender.send(b"", _ANSWER_SECONDS)
+        sender.close()
+    except Exception as error:
+        return f"cannot be used: check OTEL_* ({type(error).__name__})"
+    return refusal and f"takes no export: {refusal.cause}"
 
 
 def _encodings() -> Line:

@@ -4,14 +4,13 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from whystop.cli.terminal import UserError, console, visible
+from whystop.cli.terminal import console, visible
 from whystop.diagnosis.stop_rules import PROVIDERS
+from whystop.model.errors import UserError
 from whystop.offline.documents import LARGEST
-
-if TYPE_CHECKING:
-    from whystop.offline.kept import KeptCall
+from whystop.offline.kept import KeptCall, read_kept
 
 
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,7 @@ def name_of(path: str) -> str:
 
 
 def read(path: str) -> bytes:
-    """One byte more than the limit at most, which is enough to refuse it."""
+    """Read at most one byte more than the limit, which is enough to refuse the file."""
     try:
         if path == "-":
             return sys.stdin.buffer.read(LARGEST + 1)
@@ -38,13 +37,13 @@ def read(path: str) -> bytes:
         raise UserError(f"{name_of(path)}: {error.strerror or error}") from error
 
 
-def kept_calls(path: Path) -> "list[KeptCall]":
-    from whystop.offline.kept import KeptError, read_kept
+def kept_calls(path: Path) -> list[KeptCall]:
 
-    try:
-        return read_kept(path)
-    except KeptError as error:
-        raise UserError(str(error)) from None
+    notes: list[str] = []
+    calls = read_kept(path, notes)
+    for note in notes:
+        console(stderr=True).print(visible(note), style="dim", soft_wrap=True)
+    return calls
 
 
 def print_json(value: Any) -> None:

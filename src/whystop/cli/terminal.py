@@ -7,9 +7,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-
-class UserError(Exception):
-    """A problem that the user can fix. It is printed with no traceback, and the exit status is 2."""
+from whystop.diagnosis.naming import escaped
+from whystop.model.errors import UserError
 
 
 def console(stderr: bool = False) -> Console:
@@ -20,7 +19,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def emptied(path: Path) -> Path:
-    """For `--out`."""
+    """Empty the file that `--out` names."""
     if path.exists() and not path.is_file():
         raise UserError(f"cannot write {path}: --out takes a regular file")
     try:
@@ -31,12 +30,10 @@ def emptied(path: Path) -> Path:
 
 
 def short_path(path: str) -> str:
-    """From its package's name where it is installed, and from the current folder where it is below that."""
+    """Shorten a path: to start at its package if it is installed, or else at the current folder."""
     return re.split(r"(?:site|dist)-packages[/\\]", path)[-1].removeprefix(os.path.join(os.getcwd(), ""))
 
 
 def visible(text: str) -> str:
     """Spell out control, zero-width and other unprintable characters, as `\\n` or `\\u200b`."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    return escaped(text, lambda char: char.encode("unicode_escape").decode())

@@ -18,7 +18,7 @@ from whystop.context.installs import Owner
 from whystop.context.tasks import Task, current_task, running_loop
 
 _MOST_FILES = 10_000
-_MOST_CALLERS = 3
+_MOST_CALLERS = 16
 
 
 class CallSite(NamedTuple):
@@ -45,7 +45,17 @@ class CallSite(NamedTuple):
 
     @property
     def function(self) -> str:
-        return f"{self.module}.{self.name}"
+        """The same name in every process, though a spawned worker runs the script as `__mp_main__`."""
+        return f"{'__main__' if self.module == '__mp_main__' else self.module}.{self.name}"
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}"
+
+    @property
+    def is_unnamed(self) -> bool:
+        """True for a lambda or a comprehension, which is a function in some versions of Python only."""
+        return self.code.co_name.startswith("<") and self.code.co_name != "<module>"
 
 
 class _Edge(Enum):
@@ -58,20 +68,25 @@ class _Edge(Enum):
 _EDGES = {
     "asyncio.events": _Edge.LOOP,
     "asyncio.runners": _Edge.LOOP,
-    "whystop.integrations.cancellation.asgi": _Edge.REQUEST,
-    "whystop.integrations.cancellation.wsgi": _Edge.REQUEST,
+    "whystop.integrations.servers.asgi": _Edge.REQUEST,
+    "whystop.integrations.servers.wsgi": _Edge.REQUEST,
 }
 _APPLICATION, _LIBRARY, _INSTALLED = Owner.APPLICATION, Owner.LIBRARY, Owner.INSTALLED
+_LOOP, _REQUEST = _Edge  # looking a member up is slow, and would be done for each frame
 
 _kinds: dict[str, Owner | _Edge] = {}
 """The owner of each source file, by its path."""
 _may_be_application = cache(installs.may_be_application)
 
 of_tasks: "WeakKeyDictionary[Task, CallSite]" = WeakKeyDictionary()
+chains_of_tasks: "WeakKeyDictionary[Task, tuple[CallSite, ...]]" = WeakKeyDictionary()
+
+follows_callers = False
+"""Walking the whole stack at each call and handover is too slow for a service, so only a run does it."""
 
 
 def find(inherited: CallSite | None = None) -> CallSite | None:
-    """`inherited` is the line that submitted this thread's job, for when its own stack has none."""
+    """Find the call site. `inherited` submitted this thread's job, and serves if the stack has none."""
     first = sys._getframe(1)
     frame: FrameType | None = first
     while frame is not None:
@@ -79,7 +94,7 @@ def find(inherited: CallSite | None = None) -> CallSite | None:
         if kind is not _INSTALLED and kind is not _LIBRARY:
             if kind is _APPLICATION:
                 return CallSite(frame.f_code, frame.f_lasti, frame.f_globals.get("__name__") or "")
-            if kind is _Edge.REQUEST:
+            if kind is _REQUEST:
                 inherited = None
                 break
             if running_loop() is not None:  # or the loop is yet to be started
@@ -92,19 +107,40 @@ def find(inherited: CallSite | None = None) -> CallSite | None:
     return _in_installed_application(first, frame) or inherited
 
 
-def callers() -> str | None:
-    """The application's next few functions above the call site, nearest first."""
-    names: list[str] = []
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and len(names) <= _MOST_CALLERS:
-        code = frame.f_code
-        kind = _kinds.get(code.co_filename) or _classify(code, frame.f_globals)
-        if isinstance(kind, _Edge):
-            break
-        if kind is _APPLICATION and (code.co_name == "<module>" or not code.co_name.startswith("<")):
-            names.append(CallSite(code, -1, frame.f_globals.get("__name__") or "").function)
+def chain(inherited: tuple[CallSite, ...] = ()) -> tuple[CallSite, ...]:
+    """The application's lines that led here, nearest first, with one line for each function.
+
+    In a task they go on with the lines that created it, and in a pool's thread with `inherited`.
+    """
+    frames, inherited = _application_frames(inherited)
+    sites = (CallSite(each.f_code, each.f_lasti, each.f_globals.get("__name__") or "") for each in frames)
+    found: dict[CodeType, CallSite] = {}
+    for site in (*sites, *inherited):
+        found.setdefault(site.code, site)
+    return tuple(found.values())[:_MOST_CALLERS]
+
+
+def files() -> dict[str, str]:
+    """The path and module of each file in `chain`, which are far cheaper to find than its lines."""
+    frames, inherited = _application_frames(())
+    found = {each.f_code.co_filename: each.f_globals.get("__name__") or "" for each in frames}
+    return found | {site.path: site.module for site in inherited} if inherited else found
+
+
+def _application_frames(inherited: tuple[CallSite, ...]) -> tuple[list[FrameType], tuple[CallSite, ...]]:
+    """The application's frames on this stack, and the lines that led to the stack's task or job."""
+    frames = []
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        kind = _kinds.get(frame.f_code.co_filename) or _classify(frame.f_code, frame.f_globals)
+        if kind is _APPLICATION:
+            frames.append(frame)
+        elif kind is _REQUEST:
+            return frames, ()
+        elif kind is _LOOP and running_loop() is not None:
+            return frames, ((task := current_task()) and chains_of_tasks.get(task)) or inherited
         frame = frame.f_back
-    return " ".join(names[1:]) or None
+    return frames, inherited
 
 
 def is_applications(code: CodeType) -> bool:

@@ -7,7 +7,10 @@ from time import time_ns
 from typing import Protocol
 from urllib.parse import unquote
 
+from opentelemetry.trace import Span
+
 from whystop.model.vocabulary import Source
+from whystop.scan.patterns import Lazy
 
 LOST = "the source `caller_disconnect`, the calling service, and the route as origin"
 """The warning's text, for a framework whose request hooks could not be installed."""
@@ -20,13 +23,22 @@ _CALLER_HEADERS = ("x-calling-service", "x-envoy-downstream-service-cluster", "l
 _CALLER_BAGGAGE = ("peer.service", "service.name")
 _LONGEST_NAME = 128
 
+_KEY = r"^sk-|^AIza|(?=[a-z0-9]*[0-9][a-z])[a-z0-9]{20}|[a-z0-9]{32}"
+_PERSON_OR_ID = r"@|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9]{7}"
+_PRIVATE = Lazy(f"(?i){_KEY}|{_PERSON_OR_ID}")
+
+
+def looks_private(name: str) -> bool:
+    """Whether a caller's name has the shape of a key, an e-mail address or an id."""
+    return _PRIVATE.re.search(name) is not None
+
 
 class Stream(Protocol):
     def request_ended(self, source: str | None) -> None: ...
 
 
 class Inbound:
-    """Built for every request, most of which make no generation, so all work waits until it is asked for.
+    """A request that is being answered. Most make no generation, so all work waits until it is needed.
 
     A task or a timer that a request starts keeps this object. So `end` must drop all that the request holds.
     """
@@ -37,6 +49,9 @@ class Inbound:
     streams: set[Stream] | None = None
     route: str | None = None
     """The method and the route's template, once the router has chosen one."""
+    relayed_for: str | None = None
+    callers_span: Span | None = None
+    """These two are set by `relay.note`, in a process that relays calls for others."""
 
     def headers(self) -> Iterable[tuple[str, str]]:
         """The request's headers, with names in lower case."""
@@ -70,7 +85,8 @@ class Inbound:
         candidates += [unquote(baggage.get(key, "")) for key in _CALLER_BAGGAGE]
         # Anyone can send a header, and this goes into spans and logs.
         names = (name.strip() for name in candidates)
-        return next((name for name in names if 0 < len(name) <= _LONGEST_NAME and name.isprintable()), None)
+        plain = (name for name in names if 0 < len(name) <= _LONGEST_NAME and name.isprintable())
+        return next((name for name in plain if not looks_private(name)), None)
 
     def disconnected(self) -> None:
         self.left = Source.CALLER_DISCONNECT.value

@@ -33,7 +33,7 @@ def declare(application: Iterable[str], libraries: Iterable[str]) -> None:
 
 
 def owner(names: Mapping[str, object]) -> Owner:
-    """Of the module that has these globals."""
+    """Tell who owns the module that has these globals."""
     package, path = str(names.get("__name__")).partition(".")[0], names.get("__file__")
     if not isinstance(path, str):  # a notebook's cell, `python -c`, or code that a library has generated
         return Owner.APPLICATION if package == "__main__" else Owner.LIBRARY
@@ -72,13 +72,14 @@ def _folder_above(package: str, path: str) -> str | None:
 
 
 def _is_launcher(path: str) -> bool:
-    """A script that an installer wrote, such as `bin/uvicorn`."""
-    return os.path.dirname(path) == sysconfig.get_path("scripts") or ".exe" + os.sep in path
+    """A script that an installer wrote, such as `bin/uvicorn`. pipx and uv start it through a link."""
+    folder = os.path.dirname(os.path.realpath(path))
+    return folder == os.path.realpath(sysconfig.get_path("scripts")) or ".exe" + os.sep in path
 
 
 @cache
 def _distributions(folder: str) -> dict[str, bool]:
-    """For each top-level package that an installer put in a folder, whether another there requires it."""
+    """Map each top-level package that is installed in a folder to whether another there requires it."""
     from importlib import metadata
 
     required: set[str] = set()

@@ -13,7 +13,7 @@ _marks: "weakref.WeakKeyDictionary[Task, list[_Mark]]" = weakref.WeakKeyDictiona
 
 
 def while_true(scope: _Scope, test: Callable[[_Scope], bool]) -> Condition:
-    """For `mark`. It holds `scope` weakly, since a scope holds its task, which could then never be freed."""
+    """Make a test for `mark`. It holds `scope` weakly, or the scope's task could never be freed."""
     reference = weakref.ref(scope)
     return lambda: (alive := reference()) is not None and test(alive)
 
@@ -51,7 +51,7 @@ def marked(task: Task, error: BaseException | None) -> str | None:
 
 
 class _Mark:
-    """It expires, because a task may catch one cancellation and later get another from a different source."""
+    """A note of who cancels a task. It expires, as a task may survive and be cancelled by another."""
 
     def __init__(
         self, task: Task, source: str, in_force: Condition | None, held_off: Condition | None

@@ -9,14 +9,14 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 
 from whystop.context import inbound
 from whystop.context.callsite import CallSite
-from whystop.model.features import EVAL_PREFIX
+from whystop.model.features import EVAL_PREFIX, EvalSample
 from whystop.process import faults
 
 _LONGEST = 200
@@ -36,8 +36,11 @@ class Feature:
     outer: "Feature | None" = None
     owner: object = None
     """The object passed to `enter`, which `leave` must be given too."""
+    samples: tuple[EvalSample, ...] = ()
+    """The rows of an evaluation's batch, in the order of their prompts."""
     ended: bool = False
     """Set on leaving. Tasks started inside keep a copy of the context, and must stop using this name."""
+    samples_taken: int = 0
 
 
 current: ContextVar[Feature | None] = ContextVar("whystop.feature", default=None)
@@ -47,11 +50,11 @@ def name(feature: Feature | None, request: inbound.Inbound | None, site: CallSit
     found = feature.name if feature is not None and not feature.ended else _route_of(request)
     if found := found or _test():
         return _exportable(found)
-    return site and _function(site.module, site.name)
+    return site and _function(site.function)
 
 
-def enter(name: str, owner: object) -> None:
-    current.set(Feature(name, _asked() or _route_of(inbound.current.get()), _running(), owner))
+def enter(name: str, owner: object, samples: tuple[EvalSample, ...] = ()) -> None:
+    current.set(Feature(name, _asked() or _route_of(inbound.current.get()), _running(), owner, samples))
 
 
 def leave(owner: object) -> None:
@@ -65,11 +68,11 @@ def leave(owner: object) -> None:
 
 
 @contextmanager
-def inside(name: str | None) -> Iterator[None]:
+def inside(name: str | None, samples: tuple[EvalSample, ...] = ()) -> Iterator[None]:
     owner = object()
     try:
         if name is not None:
-            enter(name, owner)
+            enter(name, owner, samples)
     except Exception:
         faults.report("origin")
     try:
@@ -78,17 +81,30 @@ def inside(name: str | None) -> Iterator[None]:
         leave(owner)
 
 
+def of_next_sample() -> AbstractContextManager[None]:
+    """Enter the next sample's task, for an engine that makes a call of each prompt of a batch."""
+    feature = _running()
+    if feature is None or feature.samples_taken >= len(feature.samples):
+        return inside(None)
+    sample = feature.samples[feature.samples_taken]
+    feature.samples_taken += 1
+    return inside(sample.origin, (sample,))
+
+
 def of_route(method: object, template: str) -> str:
     """A caller can send any word as its method."""
     return f"{method if method in _METHODS else 'HTTP'} {template}"
 
 
 def innermost() -> Feature | None:
-    """None where nothing is running, or nothing inside the request."""
+    """Give the innermost running feature, or None where there is none inside the current request."""
     asked, entered = _asked(), _running()
     if entered is not None and (asked or _route_of(inbound.current.get())) in (None, entered.inside):
         return entered
-    return None if asked is None else Feature(asked)
+    if asked is None:
+        return None
+    sample = _inspect_sample() if asked.startswith(EVAL_PREFIX) else None
+    return Feature(asked, samples=(sample,) if sample else ())
 
 
 def _running() -> Feature | None:
@@ -104,8 +120,8 @@ def _route_of(request: inbound.Inbound | None) -> str | None:
 
 def _asked() -> str | None:
     modules = sys.modules
-    if "inspect_ai" in modules and (task := _inspect_task()):
-        return task
+    if "inspect_ai" in modules and (sample := _inspect_sample()):
+        return sample.origin
     node = _graph_node() if "langgraph.config" in modules else None
     if (pydantic_ai := modules.get("pydantic_ai._run_context")) is not None:
         run = getattr(pydantic_ai, "get_current_run_context", lambda: None)()
@@ -126,9 +142,12 @@ def _graph_node() -> str | None:
     return f"agent {agent}" if agent and node == "model" else node and f"node {node}"
 
 
-def _inspect_task() -> str | None:
-    sample = getattr(sys.modules.get("inspect_ai.log._samples"), "sample_active", lambda: None)()
-    return sample and f"{EVAL_PREFIX}{sample.task}"
+def _inspect_sample() -> EvalSample | None:
+    active = getattr(sys.modules.get("inspect_ai.log._samples"), "sample_active", lambda: None)()
+    if active is None:
+        return None
+    role = " grader" if getattr(active, "_solve_ended", False) else ""
+    return EvalSample(f"{EVAL_PREFIX}{active.task}{role}", str(active.sample.id))
 
 
 def _celery_task() -> str | None:
@@ -144,15 +163,15 @@ def _test() -> str | None:
 
 @lru_cache(maxsize=1)
 def _test_name(running: str) -> str | None:
-    """Without its parameters, which are often prompts."""
+    """Give the running test's name without its parameters, which are often prompts."""
     match = _TEST.fullmatch(running)
     return match and f"test {match[1]}"
 
 
 @lru_cache(maxsize=1024)
-def _function(module: str, name: str) -> str:
+def _function(name: str) -> str:
     """A comprehension is a function in some versions of Python only, so it counts as the one around it."""
-    return _exportable(_UNNAMED_SCOPES.sub("", f"{module}.{name}"))
+    return _exportable(_UNNAMED_SCOPES.sub("", name))
 
 
 @lru_cache(maxsize=1024)

@@ -3,16 +3,13 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import NamedTuple
 
 from opentelemetry import trace
 
 from whystop.context import callsite, inbound, origins, workloads
+from whystop.context.captures import capture_lists
 from whystop.model import Ending
-
-capture_lists: ContextVar[tuple[list[Ending], ...]] = ContextVar("whystop.captures", default=())
-"""The lists of the `whystop.capture` blocks that the running code is inside."""
 
 
 class Surroundings(NamedTuple):
@@ -23,10 +20,23 @@ class Surroundings(NamedTuple):
     feature: origins.Feature | None = None
     site: callsite.CallSite | None = None
     span: trace.Span | None = None
-    """The submitting thread's span, used as the parent if this thread has no current span."""
+    """The submitting thread's span, or a relayed caller's. It is the parent if no span is current."""
+    chain: tuple[callsite.CallSite, ...] = ()
+    """The application's lines that led here, where `callsite.follows_callers`."""
 
     def origin(self) -> str | None:
         return origins.name(self.feature, self.request, self.site)
+
+    def callers(self) -> tuple[callsite.CallSite, ...] | None:
+        """The named functions above the call site. None where they are not followed."""
+        if not callsite.follows_callers:
+            return None
+        above = (
+            self.chain[1:]
+            if self.site and self.chain and self.chain[0].code is self.site.code
+            else self.chain
+        )
+        return tuple(each for each in above if not each.is_unnamed)
 
 
 _NOTHING = Surroundings()
@@ -55,7 +65,8 @@ def here() -> Surroundings:
         request,
         origins.innermost() or carried.feature,
         site,
-        carried.span,
+        carried.span or (None if request is None else request.callers_span),
+        callsite.chain(carried.chain) if callsite.follows_callers else (),
     )
 
 

@@ -16,7 +16,8 @@ _MOST_ROUTES = 1024
 _DEEPEST_MOUNT = 16
 
 _declared: dict[tuple[int, int], tuple[list[str], object]] = {}
-"""By the ids of a router and a route. Each entry holds both, so that neither id is reused."""
+"""The cache, keyed by the ids of a router and a route. Each entry holds both, so that neither id is
+reused."""
 
 
 def of_scope(scope: Members) -> str | None:

@@ -8,36 +8,43 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
 from whystop.model.features import DEFAULT_WORKLOAD
+from whystop.model.vocabulary import Cause, Finding, Outcome, Source
+from whystop.process import faults
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_KNOWN_NAMES = frozenset(word.value for word in (*Outcome, *Cause, *Source, *Finding))
 
 
 class Workload(NamedTuple):
     name: str
-    expect_truncation: bool
+    expected: frozenset[str]
     outer: "Workload | None"
 
 
-UNNAMED = Workload(DEFAULT_WORKLOAD, False, None)
+UNNAMED = Workload(DEFAULT_WORKLOAD, frozenset(), None)
 current: ContextVar[Workload] = ContextVar("whystop.workload", default=UNNAMED)
 
 
 class workload:
     """A context manager and decorator: generations started inside it carry `name`.
 
-    With `expect_truncation=True`, reaching the token limit counts as complete. It follows tasks,
+    `expect` names the endings that are meant, and so count as complete: outcomes, causes, cancellation
+    sources or findings. `expect_truncation=True` is short for `expect="max_tokens"`. It follows tasks,
     `asyncio.to_thread` and thread pools; a bare thread needs its own.
     """
 
-    def __init__(self, name: str, expect_truncation: bool = False) -> None:
+    def __init__(
+        self, name: str, expect_truncation: bool = False, *, expect: str | Iterable[str] = ()
+    ) -> None:
         if not isinstance(name, str) or not name:
             raise TypeError('workload() takes a name, as in @whystop.workload("summaries")')
         self._name = name
-        self._expect_truncation = expect_truncation
+        expected = (expect,) if isinstance(expect, str) else tuple(expect)
+        self._expected = _checked(expected + (Cause.MAX_TOKENS,) * bool(expect_truncation))
 
     # The chain of outer workloads lives in the context, so one instance serves many threads at once.
     def __enter__(self) -> None:
-        current.set(Workload(self._name, self._expect_truncation, current.get()))
+        current.set(Workload(self._name, self._expected, current.get()))
 
     def __exit__(self, *exc_info: object) -> None:
         inner = current.get()
@@ -105,6 +112,20 @@ class workload:
         return result
 
 
+@functools.lru_cache(maxsize=256)
+def _checked(expected: tuple[str, ...]) -> frozenset[str]:
+    """Any name may be a source of the application's own, so one that looks mistyped gets only a warning."""
+    for name in expected:
+        if not isinstance(name, str):
+            raise TypeError('workload() expects names, as in expect=["refusal", "stop_button"]')
+        if name not in _KNOWN_NAMES:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(name, _KNOWN_NAMES, n=1, cutoff=0.75):
+                faults.warn_once(f"a workload expects {name!r}, which is no ending; did you mean {close[0]}?")
+    return frozenset(map(str.__str__, expected))
+
+
 def _is(value: object, module: str, name: str) -> bool:
     return issubclass(type(value), getattr(sys.modules.get(module), name, ()))
 
@@ -113,7 +134,7 @@ class _Steps:
     """Holds a generator's workload while it runs, and gives the consumer's back at each `yield`."""
 
     def __init__(self, named: workload) -> None:
-        self._waiting = Workload(named._name, named._expect_truncation, None)
+        self._waiting = Workload(named._name, named._expected, None)
 
     def __enter__(self, *exc_info: object) -> None:
         running = current.get()
@@ -124,7 +145,7 @@ class _Steps:
 
 
 class _NamedBody:
-    """A class, since a wrapping generator would change when the response body is closed and freed."""
+    """A response's body that runs in a workload. A generator here would change when it is closed."""
 
     def __init__(self, body: Iterable[object], named: workload) -> None:
         self._items, self._steps = iter(body), _Steps(named)

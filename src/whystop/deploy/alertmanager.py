@@ -1,156 +1,98 @@
 """Routes and inhibitions, once, for Alertmanager's own file and for the operator's AlertmanagerConfig."""
 
-from typing import NamedTuple
+import re
+from typing import Any
 
+from whystop.deploy.rules.labels import FOLLOWS, MODEL, ORIGIN, SERVER, WORKLOAD
 from whystop.deploy.site import Site
 from whystop.deploy.yaml_text import COMMENT, dump
 
 _HEADING = (
     "Choose where tickets go with the first `receiver:` line, and pages with the second: webhook, slack or "
     "pagerduty. Put that receiver's address or key in its file under secrets/. The files are read at each "
-    "notification."
+    "notification. It needs Alertmanager 0.26 or later."
 )
 _TICKET_TIMES = {"group_wait": "5m", "group_interval": "30m", "repeat_interval": "24h"}
 _PAGE_TIMES = {"group_wait": "30s", "group_interval": "5m", "repeat_interval": "4h"}
-_FLEET_ALERTS = {"FleetTruncation": "gen_ai_request_model", "ProviderFailing": "server_address"}
-
-
-class _Matcher(NamedTuple):
-    name: str
-    operator: str
-    value: str
-
-    def __str__(self) -> str:
-        return f'{self.name} {self.operator} "{self.value}"'
-
-
-class _Inhibition(NamedTuple):
-    reason: str
-    source: list[_Matcher]
-    target: list[_Matcher]
-    equal: list[str]
+_OURS, _SHARED = 'alertname =~ "Whystop.*"', 'alertname =~ "Whystop(FleetTruncation|ProviderFailing)"'
+# Some names are both a page and a ticket. A page has a signal, which tells them apart in shadow mode too.
+_WITH_SIGNAL = 'signal != ""'
 
 
 def configuration(site: Site) -> str:
-    pages = {
-        "matchers": [str(_severity(site.page_severity))],
-        "receiver": "webhook",
-        **_PAGE_TIMES,
-        "routes": [
-            {"matchers": [str(_alerts(alert))], "group_by": ["alertname", label, *site.fleet_labels]}
-            for alert, label in _FLEET_ALERTS.items()
-        ],
-    }
-    whole = {
-        "templates": ["notifications.tmpl"],
-        "route": {"receiver": "webhook", "group_by": _group(site), **_TICKET_TIMES, "routes": [pages]},
-        "inhibit_rules": [
-            {
-                COMMENT: one.reason,
-                "source_matchers": list(map(str, one.source)),
-                "target_matchers": list(map(str, one.target)),
-                "equal": one.equal,
-            }
-            for one in _inhibitions(site)
-        ],
-        "receivers": _receivers(),
-    }
-    return dump(whole, _HEADING)
+    whole = {"templates": ["notifications.tmpl"], "route": _route(site, "webhook", "webhook")}
+    return dump(whole | {"inhibit_rules": _inhibitions(site), "receivers": _receivers()}, _HEADING)
 
 
-def operator_spec(site: Site) -> dict[str, object]:
-    def matchers(*given: _Matcher) -> list[dict[str, str]]:
-        return [{"name": one.name, "matchType": one.operator, "value": one.value} for one in given]
-
-    def times(given: dict[str, str]) -> dict[str, str]:
-        return {name.replace("_w", "W").replace("_i", "I"): time for name, time in given.items()}
-
-    pages = {
-        "matchers": matchers(_severity(site.page_severity)),
-        "receiver": "pages",
-        **times(_PAGE_TIMES),
-        "routes": [
-            {"matchers": matchers(_alerts(alert)), "groupBy": ["alertname", label, *site.fleet_labels]}
-            for alert, label in _FLEET_ALERTS.items()
-        ],
-    }
-    return {
-        "route": {
-            "matchers": matchers(_Matcher("alertname", "=~", "Whystop.*")),
-            "receiver": "tickets",
-            "groupBy": _group(site),
-            **times(_TICKET_TIMES),
-            "routes": [pages],
-        },
-        "receivers": [
-            {
-                COMMENT: "These send nothing until you give them, say, slackConfigs or pagerdutyConfigs. "
-                "Your own routes still get every alert.",
-                "name": "pages",
-            },
-            {"name": "tickets"},
-        ],
-        "inhibitRules": [
-            {
-                COMMENT: one.reason,
-                "sourceMatch": matchers(*one.source),
-                "targetMatch": matchers(*one.target),
-                "equal": one.equal,
-            }
-            for one in _inhibitions(site)
-        ],
-    }
+def operator_spec(site: Site) -> Any:
+    why = "These send nothing until you give them, say, slackConfigs. Your own routes still get every alert."
+    route = {"matchers": [_OURS], **_route(site, "tickets", "pages")}
+    receivers = [{COMMENT: why, "name": "pages"}, {"name": "tickets"}]
+    return _for_operator({"route": route, "receivers": receivers, "inhibit_rules": _inhibitions(site)})
 
 
-def _inhibitions(site: Site) -> list[_Inhibition]:
-    """One fault has several symptoms. The alert that says most about it pages, and is the first to fire."""
-    # Some names are both. A page has a signal, which tells it from the ticket in shadow mode too.
-    page, ticket = _Matcher("signal", "!=", ""), _Matcher("signal", "=", "")
-    workload = ["job", *site.labels, "whystop_workload"]
-    on_a_model = [*workload, "gen_ai_request_model"]
-    return [
-        _Inhibition(
-            "A model's fault is not each service's.",
-            [_alerts("FleetTruncation")],
-            [_alerts("TruncationSpike")],
-            ["gen_ai_request_model", *site.fleet_labels],
+def _for_operator(part: object, key: str = "") -> object:
+    """The operator has the same settings, with its keys in camel case and its matchers taken apart."""
+
+    def renamed(name: str) -> str:
+        return re.sub(r"_(.)", lambda letter: letter[1].upper(), name.replace("_matchers", "_match"))
+
+    if isinstance(part, dict):
+        return {renamed(name): _for_operator(value, name) for name, value in part.items()}
+    if isinstance(part, list):
+        return [_for_operator(item, key) for item in part]
+    if key.endswith("matchers"):
+        name, operator, quoted = str(part).split(" ", 2)
+        return {"name": name, "matchType": operator, "value": quoted[1:-1]}
+    return part
+
+
+def _route(site: Site, for_tickets: str, for_pages: str) -> dict[str, object]:
+    shared = {"matchers": [_SHARED], "group_by": [SERVER, MODEL, *site.fleet_labels]}
+    pages = {"matchers": [f'severity = "{site.page_severity}"'], "receiver": for_pages, **_PAGE_TIMES}
+    tickets = {"receiver": for_tickets, "group_by": ["alertname", "job", *site.labels], **_TICKET_TIMES}
+    return tickets | {"routes": [pages | {"routes": [shared]}]}
+
+
+def _inhibitions(site: Site) -> list[dict[str, object]]:
+    """The rules mark which alerts follow another. Where that one is only a ticket, it hides no page."""
+    workload = ["job", *site.labels, WORKLOAD]
+    stops = 'alertname =~ "Whystop(TruncationSpike|StopSequenceAnomaly|StopSequenceShift|OutputCollapse)"'
+    rules = {
+        "A fault that several services share is one page for each owner.": (
+            [_SHARED],
+            [f'{FOLLOWS} = "shared"'],
+            [*site.labels, "severity"],
         ),
-        _Inhibition(
-            "Truncation changes how all replies look.",
-            [_alerts("TruncationSpike")],
-            [_alerts("StopSequenceAnomaly", "RepetitionLoops", "OutputUnusable", "HeadroomLow")],
-            on_a_model,
+        "A fault of a whole workload is not each route's.": (
+            [_OURS, _WITH_SIGNAL, f'{ORIGIN} = ""'],
+            [f'{FOLLOWS} = "workload"'],
+            [*workload, "severity"],
         ),
-        _Inhibition(
-            "A stop that misfires, or a stream that is cut, leaves empty output and broken JSON.",
-            [_alerts("StopSequenceAnomaly", "StreamsCut")],
-            [_alerts("OutputUnusable")],
-            on_a_model,
+        "Of the kinds of bad ending that began together, the first pages.": (
+            [_OURS, _WITH_SIGNAL],
+            [f'{FOLLOWS} = "route"'],
+            [*workload, ORIGIN, "severity"],
         ),
-        _Inhibition(
-            "Each of these says why replies end differently.",
-            [_alerts("TruncationSpike", "StopSequenceAnomaly", "OutputUnusable", "CallsRejected")],
-            [_alerts("StopSequenceShift", "OutputCollapse")],
+        "The page already shows the change of stops.": (
+            [stops, _WITH_SIGNAL],
+            ['alertname = "WhystopStopSequenceShift"', 'signal = ""'],
             workload,
         ),
-        _Inhibition(
-            "A shift in stops says why replies are short.",
-            [_alerts("StopSequenceShift"), page],
-            [_alerts("OutputCollapse")],
-            workload,
+        "Replies that are cut are also near the limit.": (
+            ['alertname = "WhystopTruncationSpike"'],
+            ['alertname = "WhystopHeadroomLow"'],
+            [*workload, MODEL],
         ),
-        _Inhibition(
-            "The page already shows the change of stops.",
-            [_alerts("StopSequenceShift", "OutputCollapse"), page],
-            [_alerts("StopSequenceShift"), ticket],
-            workload,
-        ),
-        _Inhibition(
-            "Without a Collector, every service is silent.",
-            [_alerts("CollectorDown")],
-            [_alerts("TelemetryStopped")],
+        "Without a Collector, every service is silent.": (
+            ['alertname = "WhystopCollectorDown"'],
+            ['alertname = "WhystopTelemetryStopped"'],
             [],
         ),
+    }
+    return [
+        {COMMENT: why, "source_matchers": source, "target_matchers": target, "equal": equal}
+        for why, (source, target, equal) in rules.items()
     ]
 
 
@@ -185,17 +127,3 @@ def _receivers() -> list[dict[str, object]]:
         {"name": "slack", "slack_configs": [slack]},
         {"name": "pagerduty", "pagerduty_configs": [pagerduty]},
     ]
-
-
-def _group(site: Site) -> list[str]:
-    return ["alertname", "job", *site.labels]
-
-
-def _alerts(*names: str) -> _Matcher:
-    if len(names) == 1:
-        return _Matcher("alertname", "=", f"Whystop{names[0]}")
-    return _Matcher("alertname", "=~", f"Whystop({'|'.join(names)})")
-
-
-def _severity(name: str) -> _Matcher:
-    return _Matcher("severity", "=", name)

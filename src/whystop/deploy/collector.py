@@ -63,14 +63,9 @@ def fragment(site: Site) -> str:
     # A second limiter would set a second limit on the whole process.
     del parts["processors"][_own("memory_limiter")]
     # Each metric takes one way: whystop's this one, and all others the site's own pipeline.
-    parts["processors"]["filter/whystop_left_out"] = {
-        "error_mode": "ignore",
-        "metric_conditions": ['scope.name == "whystop"'],
-    }
-    parts["processors"]["filter/whystop_only"] = {
-        "error_mode": "ignore",
-        "metric_conditions": ['scope.name != "whystop"'],
-    }
+    for name, compared in (("left_out", "=="), ("only", "!=")):
+        dropped = [f'scope.name {compared} "whystop"']
+        parts["processors"][f"filter/whystop_{name}"] = {"error_mode": "ignore", "metric_conditions": dropped}
     renamed = {
         _own(name): {
             kind: [one if one == "otlp" else _own(one) for one in part if one != "memory_limiter"]

@@ -222,6 +222,7 @@ connectors:
       - {name: whystop.outcome}
       - {name: whystop.cause}
       - {name: whystop.cancellation.source}
+      - {name: error.type}
 
   span_metrics/rpc:
     <<: *counter

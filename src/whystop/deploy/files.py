@@ -1,6 +1,7 @@
-"""Every file that a site needs, by its path. The paths are the same in this project's own checkout."""
+"""The files that a site's target needs, by their paths, which are the same in this project's own checkout."""
 
 import json
+from fnmatch import fnmatch
 from pathlib import Path
 
 from whystop.deploy import alertmanager, collector, kubernetes, rules
@@ -8,29 +9,31 @@ from whystop.deploy.dashboards import fleet, service
 from whystop.deploy.site import Site
 from whystop.deploy.yaml_text import dump
 
-_COPIED = (
-    "collector-config/compose.yaml",
-    "collector-config/grafana/dashboards/*.yaml",
-    "collector-config/jaeger.yaml",
-    "collector-config/jaeger-ui.json",
-    "collector-config/kubernetes/collector.yaml",
-    "collector-config/notifications.tmpl",
-    "collector-config/overlays/*.yaml",
-    "collector-config/prometheus.yaml",
-    "collector-config/secrets/.gitignore",
-    "collector-config/targets/*.yaml",
-    "docs/runbooks/*.md",
-)
+_ALWAYS = ("dashboards/*.json", "docs/runbooks/*.md", "collector-config/rule-tests.yaml")
+_PROMETHEUS = ("prometheus.yaml", "rules/*.yaml", "targets/*.yaml")
+_NOTIFYING = (*_PROMETHEUS, "alertmanager.yaml", "notifications.tmpl", "secrets/.gitignore")
+_COLLECTOR = ("collector.yaml", "overlays/*.yaml")
+_CONFIGURATION = {
+    "compose": (*_NOTIFYING, *_COLLECTOR, "compose.yaml", "grafana/*/*.yaml", "jaeger*"),
+    "kubernetes": (*_COLLECTOR, "kubernetes/*.yaml", "kustomization.yaml"),
+    "own": (*_NOTIFYING, "fragments/*.yaml", "overlays/push.yaml", "jaeger-ui.json"),
+}
 
 
-def everything(site: Site) -> dict[str, str]:
-    return dict(sorted((_copied() | generated(site)).items()))
+def by_target(site: Site) -> dict[str, dict[str, str]]:
+    made, found = generated(site), {}
+    for target, its in _CONFIGURATION.items():
+        patterns = [*_ALWAYS, *(f"collector-config/{pattern}" for pattern in its)]
+        patterns += ["dashboards/kustomization.yaml"] if target == "kubernetes" else []
+        own = {name: text for name, text in made.items() if any(fnmatch(name, one) for one in patterns)}
+        found[target] = dict(sorted((_copied(*patterns) | own).items()))
+    return found
 
 
 def generated(site: Site) -> dict[str, str]:
     rule_files = rules.files(site)
     boards = {"whystop-fleet": fleet.dashboard(site), "whystop-service": service.dashboard(site)}
-    overlays = sorted(name.partition("/")[2] for name in _copied() if "/overlays/" in name)
+    overlays = sorted(name.partition("/")[2] for name in _copied("collector-config/overlays/*.yaml"))
     configuration = {
         "alertmanager.yaml": alertmanager.configuration(site),
         "collector.yaml": collector.configuration(site),
@@ -53,13 +56,13 @@ def generated(site: Site) -> dict[str, str]:
     }
 
 
-def _copied() -> dict[str, str]:
+def _copied(*patterns: str) -> dict[str, str]:
     """The files that are the same for every site. pyproject.toml puts them into the wheel."""
     here = Path(__file__).parent
     root = here / "copied" if (here / "copied").is_dir() else here.parents[2]
     return {
         path.relative_to(root).as_posix(): path.read_text(encoding="utf-8")
-        for pattern in _COPIED
+        for pattern in patterns
         for path in root.glob(pattern)
     }
 

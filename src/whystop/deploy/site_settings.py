@@ -1,75 +1,89 @@
-"""Makes a `Site` from a settings file and flags. Each value is checked, as it ends up in a query."""
+"""Makes a `Site` from a settings file and flags. `Site`'s own types say what each setting may be."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any, get_args, get_type_hints
 
+import msgspec
 import yaml
 
+from whystop.deploy.rules import shifts, signals
 from whystop.deploy.rules.tunables import REMOVED, TUNABLES
 from whystop.deploy.site import Site
+from whystop.model.errors import UserError
 
 _LARGEST_FILE = 1_000_000
-_URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w./~%:@+=,-]*)?", re.ASCII)
-_WORD = re.compile(r"\w[\w.-]*", re.ASCII)
-_LABEL = re.compile(r"[A-Za-z]\w*", re.ASCII)
+_TYPES = get_type_hints(Site, include_extras=True)
 # Labels of the rules' own, and variables of the dashboards'.
 _TAKEN = re.compile(
-    r"(whystop|gen_ai)_.*|job|instance|le|alertname|alertstate|severity|server_address|service_version|span_kind"
-    r"|derived|signal|per|of|window|setting|value|name|to|url|datasource|service|model|workload|origin"
+    r"(whystop|gen_ai)_.*|job|instance|le|alertname|alertstate|severity|server(_address)?|service(_version)?"
+    r"|span_kind|error_type|derived|signal|per|of|window|setting|value|name|to|url|datasource|model|workload|origin"
 )
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class SettingError(ValueError):
-    pass
-
-
 class _TextLoader(yaml.BaseLoader):
-    """Every scalar stays text, so that `no` and `1e3` mean here what they mean in a flag."""
+    """Loads every scalar as text, so that `no` and `1e3` mean here what they mean in a flag."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, object]:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
             (name, _), *_ = Counter(key.value for key, _ in node.value).most_common(1)
-            raise SettingError(f"{name} is set twice in the settings file")
+            raise UserError(f"{name} is set twice in the settings file")
         return mapping
 
 
-def read(path: Path) -> Mapping[str, object]:
+def read(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             data = file.read(_LARGEST_FILE + 1)
         if len(data) > _LARGEST_FILE:
-            raise SettingError(f"{path} is too large for a settings file: the limit is 1 MB")
-        return _mapping(str(path), yaml.load(data, _TextLoader))
+            raise UserError(f"{path} is too large for a settings file: the limit is 1 MB")
+        return msgspec.convert(yaml.load(data, _TextLoader) or {}, dict[str, Any])
     except OSError as error:
-        raise SettingError(f"cannot read {path}: {error.strerror}") from error
+        raise UserError(f"cannot read {path}: {error.strerror}") from error
+    except msgspec.ValidationError as error:
+        raise UserError(f"{path} must hold lines of the form `name: value`") from error
     except (yaml.YAMLError, RecursionError) as error:
-        raise SettingError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
 
 
 def applied(site: Site, settings: Mapping[str, object]) -> Site:
     """Each setting replaces the site's, but thresholds are added to those that it has."""
-    for written, value in settings.items():
-        name = _known("setting", written.replace("-", "_"), _READERS)
-        checked = _READERS[name](name, value)
-        if isinstance(checked, dict):
-            checked = _merged(getattr(site, name), checked)
-        site = replace(site, **{name: checked})  # type: ignore[arg-type]
+    for written, given in settings.items():
+        name = _known("setting", written.replace("-", "_"), _TYPES)
+        try:
+            value = msgspec.convert(_as_meant(given, getattr(Site(), name)), _TYPES[name])
+        except msgspec.ValidationError as error:
+            parts = get_args(_TYPES[name])
+            wanted = getattr(parts[-1], "description", None) or f"one of {', '.join(parts)}"
+            raise UserError(f"{name} must be {wanted}, not {given!r:.200}") from error
+        site = replace(site, **{name: _merged(getattr(site, name), value)})
     return site
 
 
-def without_removed(site: Site) -> tuple[Site, list[str]]:
-    """The site without the thresholds that an earlier release had, and a remark on each."""
-
-    def kept(thresholds: Mapping[str, float]) -> dict[str, float]:
-        return {name: value for name, value in thresholds.items() if name not in REMOVED}
-
+def checked(site: Site) -> tuple[Site, list[str]]:
+    """The site without the thresholds that an earlier release had, and a remark on each of those."""
+    if site.page_severity == site.ticket_severity:
+        raise UserError("page_severity and ticket_severity must differ: for tickets alone, set shadow")
+    for label in filter(_TAKEN.fullmatch, site.labels):
+        raise UserError(f"labels cannot have {label}: the rules or the dashboards use that name")
+    for label, value in (pair for alerts in (*site.pages, *site.tickets) for pair in alerts.items()):
+        if _known("label to choose pages by", label, site.paging_labels) == "signal":
+            _known("signal", value, [*signals.WAITS, *shifts.WAITS])
+    if not all(alerts and all(alerts.values()) for alerts in (*site.pages, *site.tickets)):
+        raise UserError("an empty item or value in pages or tickets would choose every page")
+    links = ("grafana_url", "runbooks_url", *(["jaeger_url"] if site.traces == "jaeger" else []))
+    unset = [f"--{name.replace('_', '-')}" for name in links if getattr(site, name) == getattr(Site(), name)]
+    if unset and site.target != "compose":
+        raise UserError(
+            f"pages would link to localhost: give {', '.join(unset)}. For a forwarded port, write 127.0.0.1"
+        )
     named = {name for its in (site.thresholds, *site.service_thresholds.values()) for name in its}
     remarks = [
         f"the threshold {name} is gone and was ignored; the nearest is {nearest} "
@@ -77,109 +91,52 @@ def without_removed(site: Site) -> tuple[Site, list[str]]:
         for name, nearest in REMOVED.items()
         if name in named
     ]
-    by_service = {job: kept(its) for job, its in site.service_thresholds.items()}
-    return replace(site, thresholds=kept(site.thresholds), service_thresholds=by_service), remarks
+    by_service = {job: _in_range(its, job) for job, its in site.service_thresholds.items()}
+    return replace(site, thresholds=_in_range(site.thresholds), service_thresholds=by_service), remarks
 
 
-def check_together(site: Site) -> None:
-    if site.page_severity == site.ticket_severity:
-        raise SettingError("page_severity and ticket_severity must differ: for tickets alone, set shadow")
+def _in_range(thresholds: Mapping[str, float], job: str = "") -> dict[str, float]:
+    kept = {name: value for name, value in thresholds.items() if name not in REMOVED}
+    for name, value in kept.items():
+        tunable = TUNABLES[_known("threshold", name, TUNABLES)]
+        if job and not tunable.per_service:
+            raise UserError(f"the threshold {name} is about several services, so {job!r} cannot have its own")
+        least, most = tunable.range
+        if not least <= value <= most:
+            as_percent = most <= 1 and least <= value / 100 <= most
+            likely = f"did you mean {value / 100:g}?" if as_percent else f"its default is {tunable.default:g}"
+            raise UserError(f"{name} must be from {least:g} to {most:.0f}, not {value:g}: {likely}")
+    return kept
 
 
-def _merged(old: Mapping[str, object], new: Mapping[str, object]) -> dict[str, object]:
-    merged = dict(old)
-    for key, value in new.items():
-        before = old.get(key)
-        merged[key] = before | value if isinstance(before, dict) and isinstance(value, dict) else value
-    return merged
+def _as_meant(given: object, like: object) -> object:
+    """Reads text as people type a value that is `like` the default. What cannot be read is left as it is."""
+    if isinstance(given, dict) and isinstance(like, dict | float):
+        return {name: _as_meant(one, 0.0) for name, one in given.items()}
+    if isinstance(given, list) and isinstance(like, tuple):
+        return [item for place, item in enumerate(given) if item not in given[:place]]
+    if not isinstance(given, str):
+        return given
+    text = given.strip()
+    if isinstance(like, bool):
+        return _SWITCHES.get(text.lower(), text)
+    if isinstance(like, tuple):
+        return _as_meant(text.replace(",", " ").split(), like)
+    if isinstance(like, str):
+        return text.lower() if like in (Site.target, Site.traces) else text.rstrip("/")
+    with suppress(ValueError):
+        return float(text)
+    return text or {}
+
+
+def _merged(old: object, new: Any) -> Any:
+    if isinstance(old, dict):
+        return old | {name: _merged(old.get(name), value) for name, value in new.items()}
+    return new
 
 
 def _known(kind: str, name: str, known: Collection[str]) -> str:
     if name not in known:
         hint = " or ".join(get_close_matches(name, known, 1)) or f"one of {', '.join(known)}"
-        raise SettingError(f"there is no {kind} {name!r}: did you mean {hint}?")
+        raise UserError(f"there is no {kind} {name!r}: did you mean {hint}?")
     return name
-
-
-def _mapping(name: str, value: object) -> Mapping[str, object]:
-    if not isinstance(value, Mapping) and value:
-        raise SettingError(f"{name} must hold lines of the form `name: value`")
-    return value if isinstance(value, Mapping) else {}
-
-
-def _text(name: str, value: object, pattern: re.Pattern[str], wanted: str) -> str:
-    if not isinstance(value, str) or not pattern.fullmatch(value.strip()):
-        given = repr(value) if isinstance(value, str) else "a list or a mapping"
-        raise SettingError(f"{name} must be {wanted}, not {given}")
-    return value.strip()
-
-
-def _url(name: str, value: object) -> str:
-    return _text(name, value, _URL, "an http:// or https:// address with no query or password").rstrip("/")
-
-
-def _word(name: str, value: object) -> str:
-    return _text(name, value, _WORD, "one word")
-
-
-def _traces(name: str, value: object) -> str:
-    return _known("trace back end", _word(name, value).lower(), ("jaeger", "tempo"))
-
-
-def _switch(name: str, value: object) -> bool:
-    return _SWITCHES[_text(name, value, re.compile("|".join(_SWITCHES), re.I), "true or false").lower()]
-
-
-def _items(value: object) -> list[object]:
-    if isinstance(value, str):
-        return [*value.replace(",", " ").split()]
-    return value if isinstance(value, list) else [value]
-
-
-def _environments(name: str, value: object) -> tuple[str, ...]:
-    return tuple(_word(f"each of {name}", one) for one in _items(value))
-
-
-def _labels(name: str, value: object) -> tuple[str, ...]:
-    wanted = "letters, digits and underscores, as in Prometheus"
-    labels = [_text("a label", one, _LABEL, wanted) for one in _items(value)]
-    for label in filter(_TAKEN.fullmatch, labels):
-        raise SettingError(f"{name} cannot have {label}: the rules or the dashboards use that name")
-    return tuple(dict.fromkeys(labels))
-
-
-def _thresholds(name: str, value: object) -> dict[str, float]:
-    given = _mapping(name, value).items()
-    return {
-        key if key in REMOVED else _known("threshold", key, TUNABLES): _number(key, one) for key, one in given
-    }
-
-
-def _service_thresholds(name: str, value: object) -> dict[str, dict[str, float]]:
-    return {job: _thresholds(f"{name} of {job}", its) for job, its in _mapping(name, value).items()}
-
-
-def _number(name: str, value: object) -> float:
-    number = float(
-        _text(name, value, re.compile(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"), "a number such as 7 or 0.05")
-    )
-    if not math.isfinite(number):
-        raise SettingError(f"{name} is too large")
-    return number
-
-
-_READERS: dict[str, Callable[[str, object], object]] = {
-    "grafana_url": _url,
-    "prometheus_datasource": _word,
-    "traces": _traces,
-    "jaeger_url": _url,
-    "tempo_datasource": _word,
-    "runbooks_url": _url,
-    "labels": _labels,
-    "page_severity": _word,
-    "ticket_severity": _word,
-    "ticket_environments": _environments,
-    "thresholds": _thresholds,
-    "service_thresholds": _service_thresholds,
-    "shadow": _switch,
-}

@@ -17,9 +17,6 @@ class _Readable(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
 
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
     def represent_text(self, data: str) -> yaml.ScalarNode:
         return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
 
@@ -45,7 +42,7 @@ class _Sharing(_Readable):
 
     def generate_anchor(self, node: yaml.Node) -> str:
         self.last_anchor_id += 1
-        return f"{self._keys[node]}_{self.last_anchor_id}"
+        return f"{self._keys[node].removesuffix('_url')}{self.last_anchor_id}"
 
     def represent(self, data: object) -> None:
         self._texts: dict[str, yaml.Node] = {}

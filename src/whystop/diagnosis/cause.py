@@ -1,31 +1,19 @@
 """Decides the one cause of a choice's ending. The server's word stands unless whole counts contradict it."""
 
-from typing import NamedTuple
-
 from whystop.model import Generation, Interruption, Request
+from whystop.model.verdict import Decision
 from whystop.model.vocabulary import OUTCOME_OF, Cause, Evidence, Outcome, Source
 
-
-class Verdict(NamedTuple):
-    cause: Cause
-    evidence: Evidence = Evidence.REPORTED
-    stop_hit: bool | None = False
-    stop: str | None = None
-    source: str | None = None
-    error_type: str | None = None
-    mislabelled: bool = False
-
-
-# Most verdicts are one of these.
-_END_OF_TURN = Verdict(Cause.END_OF_TURN)
-_END_OR_STOP = Verdict(Cause.END_OR_STOP, stop_hit=None)
+# Most decisions are one of these.
+_END_OF_TURN = Decision(Cause.END_OF_TURN)
+_END_OR_STOP = Decision(Cause.END_OR_STOP, stop_hit=None)
 _SAID_BY_THE_SERVER = (Cause.CONTENT_FILTER, Cause.PROMPT_TOO_LONG, Cause.ERROR)
 _SILENT_LOOP = 30
 """How many times one token has to come for Ollama to end the reply."""
 
 
 def as_served(request: Request, generation: Generation) -> Request:
-    """With the limit that was in force for this choice."""
+    """Give the request with the limit that was in force for this choice."""
     if generation.limit is None:
         return request
     return request._replace(limit=generation.limit, limit_implicit=request.limit is None)
@@ -43,7 +31,7 @@ def is_probe(request: Request, generation: Generation) -> bool:
     output = generation.output
     if request.limit == 1 and not request.limit_implicit:
         return output.chars > 0 or not output.scanned
-    return request.limit == 0 and not output.chars
+    return (request.limit == 0 or request.warm_up) and not output.chars
 
 
 def was_cut_off(cause: Cause, source: str | None) -> bool:
@@ -51,24 +39,24 @@ def was_cut_off(cause: Cause, source: str | None) -> bool:
     return cause is Cause.STREAM_CUT or source in (Source.CLIENT_TIMEOUT, Source.DEADLINE)
 
 
-def decide(request: Request, generation: Generation, interruption: Interruption | None) -> Verdict:
-    verdict = _decide(request, generation, interruption)
-    return verdict._replace(evidence=Evidence.INFERRED) if generation.claim_inferred else verdict
+def decide(request: Request, generation: Generation, interruption: Interruption | None) -> Decision:
+    decision = _decide(request, generation, interruption)
+    return decision._replace(evidence=Evidence.INFERRED) if generation.claim_inferred else decision
 
 
-def _decide(request: Request, generation: Generation, interruption: Interruption | None) -> Verdict:
+def _decide(request: Request, generation: Generation, interruption: Interruption | None) -> Decision:
     claim = generation.claim
     if generation.refusal and claim is not Cause.CONTENT_FILTER:
-        return Verdict(Cause.REFUSAL)
+        return Decision(Cause.REFUSAL)
     if interruption is not None and _is_ended_by(generation, interruption):
         cause = _as_it_happened(interruption.cause, request, generation)
-        return Verdict(cause, source=interruption.source, error_type=interruption.error_type)
+        return Decision(cause, source=interruption.source, error_type=interruption.error_type)
     if claim is None or claim is Cause.UNKNOWN:
         return _without_reason(request, generation)
     if claim is Cause.CANCELLED:
-        return Verdict(claim, source=generation.source or Source.SERVER.value)
+        return Decision(claim, source=generation.source or Source.SERVER.value)
     if generation.exact:
-        return Verdict(claim, stop_hit=claim is Cause.STOP_SEQUENCE, stop=generation.matched_stop)
+        return Decision(claim, stop_hit=claim is Cause.STOP_SEQUENCE, stop=generation.matched_stop)
     if claim is Cause.MAX_TOKENS:
         counted = generation.counted
         if (
@@ -76,9 +64,9 @@ def _decide(request: Request, generation: Generation, interruption: Interruption
             or (counted is not None and counted < request.limit)
             or (generation.hides_no_tokens and is_far_short(request, generation))
         ):
-            return Verdict(Cause.SERVER_LIMIT, Evidence.INFERRED)
+            return Decision(Cause.SERVER_LIMIT, Evidence.INFERRED)
     if OUTCOME_OF[claim] is not Outcome.COMPLETE:
-        return Verdict(_as_it_happened(claim, request, generation), error_type=generation.error_type)
+        return Decision(_as_it_happened(claim, request, generation), error_type=generation.error_type)
     return _labelled_complete(request, generation)
 
 
@@ -100,35 +88,35 @@ def _is_ended_by(generation: Generation, interruption: Interruption) -> bool:
     return OUTCOME_OF[claim] in (Outcome.COMPLETE, Outcome.UNKNOWN, Outcome.PENDING)
 
 
-def _without_reason(request: Request, generation: Generation) -> Verdict:
+def _without_reason(request: Request, generation: Generation) -> Decision:
     stop_hit = None if request.can_stop else False
     loop = generation.output.loop
     if generation.ends_loops_silently and loop is not None and loop.repeats >= _SILENT_LOOP:
-        return Verdict(Cause.REPETITION, Evidence.INFERRED)
+        return Decision(Cause.REPETITION, Evidence.INFERRED)
     if generation.claim is None and not generation.whole:
-        return Verdict(Cause.STREAM_CUT, Evidence.INFERRED, stop_hit)
+        return Decision(Cause.STREAM_CUT, Evidence.INFERRED, stop_hit)
     if _cut_at_limit(request, generation):
-        return Verdict(Cause.MAX_TOKENS, Evidence.INFERRED)
-    return Verdict(Cause.UNKNOWN, Evidence.INFERRED, stop_hit)
+        return Decision(Cause.MAX_TOKENS, Evidence.INFERRED)
+    return Decision(Cause.UNKNOWN, Evidence.INFERRED, stop_hit)
 
 
-def _labelled_complete(request: Request, generation: Generation) -> Verdict:
+def _labelled_complete(request: Request, generation: Generation) -> Decision:
     named = generation.claim is Cause.STOP_SEQUENCE or generation.matched_stop is not None
     if not named and _cut_at_limit(request, generation):
-        return Verdict(Cause.MAX_TOKENS, Evidence.INFERRED, mislabelled=True)
+        return Decision(Cause.MAX_TOKENS, Evidence.INFERRED, mislabelled=True)
     if generation.claim is Cause.TOOL_CALL:
-        return Verdict(Cause.TOOL_CALL)
+        return Decision(Cause.TOOL_CALL)
     if generation.tool_call:
-        return Verdict(Cause.TOOL_CALL, Evidence.INFERRED)
+        return Decision(Cause.TOOL_CALL, Evidence.INFERRED)
     stop = generation.matched_stop or generation.output.ending_stop
     if named:
-        return Verdict(Cause.STOP_SEQUENCE, Evidence.REPORTED, True, stop)
+        return Decision(Cause.STOP_SEQUENCE, Evidence.REPORTED, True, stop)
     if generation.tells_stop_from_end or not request.can_stop:
         return _END_OF_TURN
     if generation.output.end_chosen and not request.ignore_eos:
-        return Verdict(Cause.END_OF_TURN, Evidence.INFERRED)
+        return Decision(Cause.END_OF_TURN, Evidence.INFERRED)
     if stop or request.ignore_eos:
-        return Verdict(Cause.STOP_SEQUENCE, Evidence.INFERRED, True, stop)
+        return Decision(Cause.STOP_SEQUENCE, Evidence.INFERRED, True, stop)
     return _END_OR_STOP
 
 

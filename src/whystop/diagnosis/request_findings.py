@@ -1,63 +1,27 @@
 """What is wrong with a request. A live call is judged by its settings alone, never by its prompt."""
 
-import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from whystop.diagnosis import stop_rules
 from whystop.model import Interruption, Request
+from whystop.model.exchange import Problem
 from whystop.model.vocabulary import Cause, Finding
 
 _ORDER = {finding: rank for rank, finding in enumerate(Finding)}
-_LONGEST_QUOTE = 40
 _MOST_COMPARED = 256
 """Only this many stops are compared pairwise."""
 
 
-class Problem(NamedTuple):
-    """One case of a finding."""
-
-    finding: Finding
-    template: str
-    stop: str | None = None
-    other: str | None = None
-
-    def describe(self, quote_stops: bool = True) -> str:
-        """A sentence without its full stop."""
-        text = self.template.format(
-            stop=name_stop(self.stop, quote_stops), other=name_stop(self.other, quote_stops, "another stop")
-        )
-        return text[0].upper() + text[1:]
-
-
-def quoted(stop: str) -> str:
-    """As JSON writes it, with every character that does not print spelled out."""
-    shown = json.dumps(stop, ensure_ascii=False)
-    return "".join(char if char.isprintable() else json.dumps(char)[1:-1] for char in shown)
-
-
-def name_stop(stop: str | None, quote: bool, unnamed: str = "a stop") -> str:
-    if stop is None or not quote:
-        return unnamed
-    return f"the stop {quoted(stop[:_LONGEST_QUOTE])}{'…' if len(stop) > _LONGEST_QUOTE else ''}"
-
-
-def request_findings(request: Request) -> tuple[Finding, ...]:
-    if not (request.stops or request.limit_implicit or request.eos_missing):
-        return ()
-    return _review(request)[0]
-
-
 def request_problems(request: Request) -> tuple[Problem, ...]:
-    return _review(request)[1]
+    return _review(request) if request.stops or request.limit_implicit or request.eos_missing else ()
 
 
-def refusals(request: Request, error: Interruption, known: tuple[Problem, ...] = ()) -> tuple[Problem, ...]:
+def refusals(error: Interruption, known: tuple[Problem, ...]) -> tuple[Problem, ...]:
     """Findings from the server's own error, which covers models that our rules do not list yet."""
     if error.cause is not Cause.ERROR or not stop_rules.is_stop_parameter(error.parameter):
         return ()
-    if Finding.STOP_INVALID in findings_of(request_problems(request) + known):
+    if Finding.STOP_INVALID in findings_of(known):
         return ()
     return (Problem(Finding.STOP_INVALID, "the server refused its stops"),)
 
@@ -83,10 +47,10 @@ def findings_of(problems: Iterable[Problem]) -> tuple[Finding, ...]:
 
 
 @lru_cache(maxsize=512)
-def _review(request: Request) -> tuple[tuple[Finding, ...], tuple[Problem, ...]]:
+def _review(request: Request) -> tuple[Problem, ...]:
     mistakes = _mistakes(request.stops, request.wants_json, request.has_tools)
     problems = [*_refused(request), *mistakes, *_limits(request)]
-    return findings_of(problems), tuple(sorted(problems, key=lambda problem: _ORDER[problem.finding]))
+    return tuple(sorted(problems, key=lambda problem: _ORDER[problem.finding]))
 
 
 def _refused(request: Request) -> Iterator[Problem]:

@@ -15,7 +15,7 @@ MOST_STOPS = {
     "deepseek": 16,
 }
 PROVIDERS = (*MOST_STOPS, "anthropic", "other")
-"""Those with rules of their own, and a name for all the rest."""
+"""The providers that have rules of their own, and a name for all the rest."""
 
 _OPENAI_MODEL = Lazy(r"gpt-\d|chatgpt-|o\d(?:-|\Z)|ft:gpt-|davinci-|babbage-")
 OPENAI = ("openai", "azure.ai.openai")
@@ -32,7 +32,7 @@ _INVISIBLE = Lazy(
     "\u2066-\u206f\ufeff\U000e0000-\U000e007f]"
 )
 # Joiners belong in emoji and in Arabic and Indic scripts, and tags in the flags of regions.
-_VISIBLE_USE = Lazy(
+VISIBLE_USE = Lazy(
     "(?<=[\u0600-\u0dff\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])[\u200c\u200d]"
     "|(?<=\U0001f3f4)[\U000e0061-\U000e007a]{2,7}\U000e007f"
 )
@@ -63,7 +63,7 @@ def is_stop_parameter(name: str | None) -> bool:
 
 
 def first_invisible(text: str) -> str | None:
-    found = _INVISIBLE.re.search(text) and _INVISIBLE.re.search(_VISIBLE_USE.re.sub("", text))
+    found = _INVISIBLE.re.search(text) and _INVISIBLE.re.search(VISIBLE_USE.re.sub("", text))
     return f"U+{ord(found[0]):04X}" if found else None
 
 
@@ -91,5 +91,5 @@ def overlaps_control(stop: str) -> bool:
 
 
 def fewest_tokens(stop: str) -> int:
-    """With no tokenizer, a floor: words, digits and marks seldom share a token."""
+    """Give a floor on a stop's tokens without a tokenizer: words, digits and marks seldom share a token."""
     return 1 if stop.strip() in CONTROL_TOKENS else max(len(_TOKEN_AT_LEAST.re.findall(stop)), 1)

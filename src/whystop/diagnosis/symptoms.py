@@ -1,10 +1,8 @@
-"""Says what each output finding saw, in a sentence without its full stop. It quotes no output."""
+"""Says what each output finding saw, in one clause. It quotes no output."""
 
-from whystop.diagnosis.cause import Verdict
-from whystop.diagnosis.output_findings import missing_call, premature_place, unfinished_by
-from whystop.diagnosis.request_findings import name_stop
-from whystop.model import Generation, Request
+from whystop.diagnosis.naming import StopNames
 from whystop.model.output import Loop
+from whystop.model.verdict import ChoiceVerdict
 from whystop.model.vocabulary import Cause, Finding
 
 _PLACES = {
@@ -21,20 +19,19 @@ _BREAKS = {
     "bracket": "inside brackets or quotes",
     "row": "in a table's row",
     "item": "in a list's item",
+    "quote": "right after an opening quote",
     "sentence": "in mid-sentence",
 }
 _MISSING_CALLS = {
     "name": "a tool call has no name",
     "markup": "a tool call is left in the text, where nothing runs it",
+    "arguments": "a call has no arguments, though its tool requires some",
+    "reasoning": "a tool call is left in the reasoning, where nothing runs it",
+    "tokens": "far more tokens are counted than the reply shows, as when a parser swallows a tool call",
     "label": "the server says that a tool was called, but sent no call",
     "required": "the request requires a tool call, and none came",
 }
 _CHANNELS = {"text": "the text", "reasoning": "the reasoning", "arguments": "the tool arguments"}
-
-
-def symptom(finding: Finding, request: Request, generation: Generation, verdict: Verdict, quote: bool) -> str:
-    text = _symptom(finding, request, generation, verdict, quote)
-    return text[0].upper() + text[1:]
 
 
 def name_loop(loop: Loop) -> str:
@@ -47,36 +44,35 @@ def name_loop(loop: Loop) -> str:
     return f"a loop in {where} ({unit}, {loop.repeats} times or more)"
 
 
-def _symptom(
-    finding: Finding, request: Request, generation: Generation, verdict: Verdict, quote: bool
-) -> str:
-    output, limit = generation.output, request.limit
+def symptom(finding: Finding, choice: ChoiceVerdict, names: StopNames) -> str:
+    generation, amount = choice.generation, choice.findings.get(finding)
+    output, limit = generation.output, choice.request.limit
     match finding:
         case Finding.MISLABELLED:
             return f"the server called it complete, but it was cut at the limit of {limit} tokens"
         case Finding.EMPTY_OUTPUT:
             return f"the model ended with no answer{' after its reasoning' if generation.reasoned else ''}"
         case Finding.REASONING_EXHAUSTED:
-            spent = f"the limit of {limit} tokens" if verdict.cause is Cause.MAX_TOKENS else "all its tokens"
+            spent = f"the limit of {limit} tokens" if choice.cause is Cause.MAX_TOKENS else "all its tokens"
             return f"reasoning used up {spent} and left no answer"
         case Finding.BROKEN_JSON:
             return "the tool arguments do not parse" if output.broken_arguments else "the JSON does not parse"
         case Finding.STOP_PREMATURE:
-            return _premature(request, generation, verdict, quote)
+            return _premature(choice, names)
         case Finding.UNFINISHED:
-            return _unfinished(request, generation, verdict, quote)
+            return _unfinished(choice, names)
         case Finding.STOP_MISSED if output.missed_stop is None:
             return "the model chose its end token, and the server went on"
         case Finding.STOP_MISSED:
-            return f"{name_stop(output.missed_stop, quote)} is in the output, and text follows it"
+            return f"{names.phrase(output.missed_stop)} is in the output, and text follows it"
         case Finding.STOP_NEAR_MISS if output.near_miss is not None:
             stop, difference = output.near_miss
-            return f"the model wrote {name_stop(stop, quote)} in another {difference} and ran on"
+            return f"the model wrote {names.phrase(stop)} in another {difference} and ran on"
         case Finding.CONTROL_TOKEN_LEAK:
             # A stop may be part of the token.
             return (
                 f"the control token {output.control_token} is in the text"
-                if quote
+                if not names.hidden
                 else "a control token is in the text"
             )
         case Finding.REPETITION_LOOP if output.loop is not None:
@@ -85,7 +81,7 @@ def _symptom(
             step = "made the same tool call" if generation.tool_call else "written the same step"
             return f"the model has {step} {generation.times_repeated} times or more in this conversation"
         case Finding.TOOL_CALL_MISSING:
-            return _MISSING_CALLS[missing_call(request, generation, verdict) or "label"]
+            return _MISSING_CALLS[str(amount)]
         case Finding.IGNORE_EOS_DROPPED:
             return "the model ended by itself, though the request sets ignore_eos"
         case Finding.LIMIT_IGNORED:
@@ -96,26 +92,28 @@ def _symptom(
     return f"the reply has the finding {finding}"
 
 
-def _premature(request: Request, generation: Generation, verdict: Verdict, quote: bool) -> str:
-    place = _PLACES[premature_place(request, generation, verdict) or "start"]
-    if verdict.cause is Cause.STOP_SEQUENCE:
-        return f"{name_stop(verdict.stop, quote)} fired {place}"
-    if verdict.cause is Cause.END_OF_TURN or generation.output.end_chosen:
+def _premature(choice: ChoiceVerdict, names: StopNames) -> str:
+    request, generation = choice.request, choice.generation
+    place = _PLACES[str(choice.findings[Finding.STOP_PREMATURE])]
+    if choice.cause is Cause.STOP_SEQUENCE:
+        return f"{names.phrase(choice.decision.stop)} fired {place}"
+    if choice.cause is Cause.END_OF_TURN or generation.output.end_chosen:
         return f"the model ended {place}"
     only = request.stops[0] if len(request.stops) == 1 else None
-    return f"{name_stop(only, quote)} may have fired {place}"
+    return f"{names.phrase(only)} may have fired {place}"
 
 
-def _unfinished(request: Request, generation: Generation, verdict: Verdict, quote: bool) -> str:
+def _unfinished(choice: ChoiceVerdict, names: StopNames) -> str:
+    request, generation = choice.request, choice.generation
     seen = (
         f"the reply is called complete, but breaks off {_BREAKS[generation.output.breaks_off or 'sentence']}"
     )
-    match unfinished_by(generation, verdict):
+    match choice.findings[Finding.UNFINISHED]:
         case "cap":
             return f"{seen} at exactly {generation.tokens} tokens, which suggests a hidden cap"
-        case "stop" if verdict.cause is Cause.STOP_SEQUENCE:
-            return f"{seen}, where {name_stop(verdict.stop, quote)} fired"
+        case "stop" if choice.cause is Cause.STOP_SEQUENCE:
+            return f"{seen}, where {names.phrase(choice.decision.stop)} fired"
         case "stop":
             only = request.stops[0] if len(request.stops) == 1 else None
-            return f"{seen}, where {name_stop(only, quote)} may have fired"
+            return f"{seen}, where {names.phrase(only)} may have fired"
     return f"{seen}, and neither a stop nor a round count explains it"

@@ -1,13 +1,14 @@
 """Where each signal goes: a provider that was passed in, else the global one, else a private pipeline.
 
-A global provider may be set at any time, so each call looks again until every signal has its final route.
+A global provider may be set at any time, so each call looks again until every signal has one.
 Of a provider, only the API's contract is assumed: it is never hashed, compared or tested for truth.
 """
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
+from itertools import zip_longest
 from operator import is_
 from typing import TYPE_CHECKING, Any
 
@@ -15,21 +16,23 @@ from opentelemetry import metrics, trace
 
 from whystop import __version__
 from whystop.export import endpoints, log_api, pipeline, resources, sdk
-from whystop.export.endpoints import SIGNALS, Destination, destination
+from whystop.export.endpoints import SIGNALS, Destination, destination, names_endpoint
 from whystop.model import names
 from whystop.process import background, faults
+from whystop.process.worker import Errand, Worker
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.resources import Resource
 
 FLUSH_SECONDS = 3.0
 QUICK_FLUSH_SECONDS = 0.7
-"""For `os._exit` and for a forked child, which may be one of many short jobs."""
-# After this long, we check whether the endpoint refuses connections, and stop waiting if it does.
+"""The time allowed for a flush at `os._exit` and in a forked child, which may be one of many short jobs."""
+# A provider of the application's gets this long before we check whether its endpoint refuses connections.
 _PATIENCE_SECONDS = 0.05
+_PROBES = {signal: partial(endpoints.refuses, signal) for signal in SIGNALS}
 
 _Providers = tuple[Any, ...]
-"""In the order of `SIGNALS`; None where the application has none."""
+"""The application's providers, in the order of `SIGNALS`, with None where it has none."""
 
 _inherited: list[pipeline.Pipeline] = []
 """Never freed: that would close connections that the parent is using."""
@@ -42,40 +45,35 @@ class Routes:
         """`use_meters` is given each new meter provider, and `on_change` is called after any new route."""
         self.tracer: trace.Tracer = trace.NoOpTracer()
         self.logger: log_api.Logger | None = None
-        self.used = False
-        """Whether this process has begun a generation."""
         self._use_meters, self._on_change = use_meters, on_change
         self._lock = threading.RLock()
         self._chosen: _Providers = (None, None, None)
         self._followed: _Providers = ()
-        """The application's providers, as they were when the routes were last set."""
-        self._final = False
+        """The application's providers when the routes were last set. It is empty until a generation."""
+        self._is_closed = False
         self._private: dict[str, pipeline.Pipeline] = {}
         self._replaced: list[pipeline.Pipeline] = []
         """Kept to the end, for the spans that began on them."""
         self._resource: tuple[Resource | None, Resource] | None = None
         """The application's resource, and the one that we derived from it."""
         self._unusable: object = None
-        self._announced = False
         self._exit_seconds = FLUSH_SECONDS
+        self._workers = {name: Worker(name) for name in (*SIGNALS, "probe")}
+
+    @property
+    def used(self) -> bool:
+        """Whether this process has begun a generation."""
+        return bool(self._followed)
 
     def choose(self, *providers: object) -> None:
-        """Take the providers that were passed in, in the order of `SIGNALS`; None changes nothing."""
-        with self._lock:
-            pairs = zip(providers, self._chosen, strict=True)
-            self._chosen = tuple(old if new is None else new for new, old in pairs)
-            self._final = False
-            if self._followed:
-                self._follow()
-            elif self._announced:
-                self._measure_on(self._chosen[1])
+        """Take the providers that were passed in, in the order of `SIGNALS`. None changes nothing.
 
-    def announce(self) -> None:
-        """Start `whystop.active` on the application's provider. The private one waits for a generation."""
+        `whystop.active` starts now on a provider of the application's. A private one waits for a generation.
+        """
         with self._lock:
-            if not (self._announced or self._followed):
-                self._announced = True
-                self._measure_on(self._chosen[1])
+            pairs = zip_longest(providers, self._chosen)
+            self._chosen = tuple(old if new is None else new for new, old in pairs)
+            self._follow() if self.used else self._measure_on(self._chosen[1])
 
     def preload(self, with_resource: bool) -> bool:
         """Import the exporters, with no thread and no connection. Whether there are any to import."""
@@ -89,9 +87,9 @@ class Routes:
         return any(ready)
 
     def refresh(self) -> None:
-        """Called before each generation, to start the pipeline and to follow any new provider."""
-        self.used = True
-        if not self._final:
+        """Start the pipeline, or follow a new provider. It is called before each generation."""
+        tracers, meters, loggers = self._followed or (None, None, None)
+        if tracers is None or meters is None or loggers is None:  # a global provider is set only once
             self._follow()
 
     def note_ending(self) -> None:
@@ -120,25 +118,46 @@ class Routes:
             self._unusable = meters
         self._private, self._replaced, self._followed = {}, [], ()
         self._resource, self._exit_seconds = None, QUICK_FLUSH_SECONDS
-        self._final = self.used = False
 
     def flush(self, seconds: float, warn: bool = True) -> bool:
-        """Flush the private pipeline and the application's providers. False if something may be unsent."""
+        """Flush the private pipeline and the application's providers. False if something was not taken."""
         deadline = time.monotonic() + seconds
         background.wait(seconds)
-        jobs = [(private.signal, private.flush) for private in self._pipelines()]
-        own = zip(SIGNALS, self._followed, strict=False)
-        theirs = [(signal, provider.force_flush) for signal, provider in own if sdk.can_flush(provider)]
-        return _finish((*jobs, *theirs), deadline - time.monotonic(), seconds if warn else None)
+        ours = [self._workers[each.signal].ask(each.flush) for each in self._pipelines()]
+        theirs = {
+            signal: self._workers[signal].ask(provider.force_flush)
+            for signal, provider in zip(SIGNALS, self._followed, strict=False)
+            if sdk.can_flush(provider)
+        }
+        for signal, errand in theirs.items():
+            if not errand.wait(min(_PATIENCE_SECONDS, seconds)) and self._refuses(signal, deadline):
+                if warn:
+                    faults.warn_once("the last telemetry was not taken, as its endpoint refuses connections")
+                _finish(ours, deadline, None)
+                return False
+        unserved = any(
+            provider is None and signal not in self._private and names_endpoint(signal)
+            for signal, provider in zip(SIGNALS, self._followed, strict=False)
+        )
+        return _finish([*ours, *theirs.values()], deadline, seconds if warn else None) and not unserved
 
     def close(self) -> None:
         """Flush and close the private pipeline."""
         with self._lock:
-            self._final = True
+            self._is_closed = True
             if self._tick in background.periodic:
                 background.periodic.remove(self._tick)
-        jobs = [(each.signal, each.close) for each in self._pipelines()]
-        _finish(jobs, self._exit_seconds, self._exit_seconds)
+        errands = [self._workers[each.signal].ask(each.close) for each in self._pipelines()]
+        _finish(errands, time.monotonic() + self._exit_seconds, self._exit_seconds)
+        for each in self._pipelines():
+            each.abandon()
+        for worker in self._workers.values():
+            worker.stop()
+
+    def _refuses(self, signal: str, deadline: float) -> bool:
+        """The application's exporters retry a refused connection for longer than a flush should take."""
+        probe = self._workers["probe"].ask(_PROBES[signal])
+        return probe.wait(deadline - time.monotonic()) and probe.result is True
 
     def _pipelines(self) -> tuple[pipeline.Pipeline, ...]:
         return (*self._private.values(), *self._replaced)
@@ -158,7 +177,7 @@ class Routes:
 
     def _follow(self) -> None:
         own = self._of_application()
-        if self._is_following(own):
+        if self._is_following(own) or self._is_closed:
             return
         wanted = {
             signal: target
@@ -168,19 +187,19 @@ class Routes:
         # Outside the lock: the SDK makes a resource on threads, and a lock keeps out no other greenlet.
         resource = self.resource() if wanted else None
         with self._lock:
-            if self._is_following(own) or self._final:
+            if self._is_following(own) or self._is_closed:
                 return
             stale = self._renew_pipelines(wanted, resource)
             self._use(own)
         if "metrics" in stale:  # or it would go on sending its last counts
-            background.run_apart(stale["metrics"].close)
+            self._workers["metrics"].ask(stale["metrics"].close)
         if self._private:
             self._start_ticking()
 
     def _renew_pipelines(
         self, wanted: dict[str, Destination], resource: "Resource | None"
     ) -> dict[str, pipeline.Pipeline]:
-        """Returns the pipelines that were replaced, for the caller to close."""
+        """Build the pipelines that are wanted, and return those that they replace."""
         stale = {
             signal: self._private.pop(signal)
             for signal, private in tuple(self._private.items())
@@ -208,11 +227,11 @@ class Routes:
         if meters is None and self._unusable is not None:
             meters = metrics.NoOpMeterProvider()
         self._measure_on(meters)
-        self._followed, self._final = own, all(provider is not None for provider in own)
+        self._followed = own
         self._on_change()
 
     def _measure_on(self, provider: metrics.MeterProvider | None) -> None:
-        """With None, on the global provider. Until that is set it is a placeholder, which follows it."""
+        """Record on this provider, or else on the global one, whose placeholder follows it once it is set."""
         self._use_meters(metrics.get_meter_provider() if provider is None else provider)
 
     def _start_ticking(self) -> None:
@@ -221,10 +240,11 @@ class Routes:
         background.start()
 
     def _tick(self) -> None:
-        if self.used and not self._final:
-            self._follow()
+        if self.used:
+            self.refresh()
         for private in self._pipelines():
-            private.export_if_due()
+            if private.is_due():
+                self._workers[private.signal].ask(private.export)
 
 
 def _attempt(target: Destination, action: Callable[[], None]) -> bool:
@@ -237,31 +257,13 @@ def _attempt(target: Destination, action: Callable[[], None]) -> bool:
     return True
 
 
-def _finish(jobs: Iterable[tuple[str, background.Job]], seconds: float, allowed: float | None) -> bool:
-    """Run each signal's job side by side, and wait for none whose endpoint refuses connections.
+def _finish(errands: list[Errand], deadline: float, allowed: float | None) -> bool:
+    """Wait for the errands, and tell whether all succeeded.
 
     `allowed` is the time that a warning names. With None there is no warning.
     """
-    deadline = time.monotonic() + seconds
-    running = [(signal, background.run_apart(job)) for signal, job in jobs]
-
-    def all_ended() -> bool:
-        return all(ended() for _, ended in running)
-
-    if background.until(all_ended, min(seconds, _PATIENCE_SECONDS)):
-        return True
-    refused: list[str] = []
-
-    def try_endpoint(signal: str) -> None:
-        if (endpoint := endpoints.endpoint(signal)) is not None and endpoint.refuses():
-            refused.append(signal)
-
-    for signal in {signal for signal, ended in running if not ended()}:
-        background.run_apart(partial(try_endpoint, signal))
-    background.until(
-        lambda: all(ended() or signal in refused for signal, ended in running), deadline - time.monotonic()
-    )
-    if allowed is not None and not all_ended():
-        why = "as its endpoint refuses connections" if refused else f"within {allowed:g} s"
-        faults.warn_once(f"the last telemetry was not taken {why}, and may be lost")
-    return all_ended()
+    if all(errand.wait(deadline - time.monotonic()) for errand in errands):
+        return all(errand.result is not False for errand in errands)
+    if allowed is not None:
+        faults.warn_once(f"the last telemetry was not taken within {allowed:g} s, and may be lost")
+    return False

@@ -37,7 +37,7 @@ def can_flush(provider: object) -> bool:
 
 
 def forget_counts(provider: Any) -> bool:
-    """In a forked child: drop whystop's counts, and leave the application's. False if nothing can be counted.
+    """Drop whystop's counts, and only those, in a forked child. False means that nothing can be counted.
 
     That is so where the parent was collecting at the fork: the child's copy of that lock is never released.
     """

@@ -21,13 +21,13 @@ _of_paths: dict[str, Format] = {}
 
 @cache
 def known() -> dict[str, Format]:
-    """By name."""
+    """Give every format, by name."""
     modules = (import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
     return {each.name: each for module in modules for each in getattr(module, "FORMATS", ())}
 
 
 def register(added: Format) -> None:
-    """For a format that lives outside this package."""
+    """Add a format that lives outside this package."""
     known()[added.name] = added
     _forget_paths()
 

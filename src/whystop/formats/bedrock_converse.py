@@ -8,6 +8,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Request
 from whystop.model.fields import Members, at, count, fields, items
@@ -42,6 +43,8 @@ class ConverseReader(Reader):
             self._read_block(choice, fields(event.get("start")), count(event.get("contentBlockIndex")) or 0)
         elif body.get("error"):
             self._fail(body["error"])
+        elif "messageStart" in body:
+            self._open_answer(choice)
         else:
             for position, block in enumerate(items(at(body, ("output", "message", "content")))):
                 self._read_block(choice, fields(block), position)
@@ -128,12 +131,7 @@ def is_reply(body: Members) -> bool:
     return "stopReason" in body or not body.keys().isdisjoint(_EVENTS)
 
 
-_LAYOUT = Layout(
-    "converse",
-    ("maxTokens",),
-    "stopSequences",
-    adjust=lambda request, *_: request._replace(limit_name="maxTokens"),
-)
+_LAYOUT = Layout("converse", ("maxTokens",), "stopSequences")
 FORMATS = (
     Format(
         name="converse",
@@ -147,5 +145,6 @@ FORMATS = (
         provider="aws.bedrock",
         stop_name="inferenceConfig.stopSequences",
         keys=Keys(("system", "messages"), ("content", "text"), _LAYOUT.limit_names, ("inferenceConfig",)),
+        resending=Resending(opaque("messages system inferenceConfig toolConfig outputConfig"), "", ()),
     ),
 )

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from whystop.formats import bedrock_converse, messages
 from whystop.formats.chat import ChatReader
 from whystop.formats.choice import BLOCK, TEXT, TokenCounter
+from whystop.formats.dialects import GUARDRAIL_ACTION
 from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.framing import json_or_none
 from whystop.formats.reader import Reader
-from whystop.formats.reasons import Reason, read_reason
+from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Reply, Request
 from whystop.model.fields import Members, count, fields, items
@@ -26,6 +28,7 @@ _REASONS = ("stop_reason", "completionReason", "finish_reason")
 _INPUT_COUNTS = ("prompt_token_count", "inputTextTokenCount", "inputTokenCount")
 _OUTPUT_COUNTS = ("generation_token_count", "totalOutputTextTokenCount", "tokenCount", "outputTokenCount")
 _LIMITS = ("max_completion_tokens", "max_tokens", "max_gen_len", "max_tokens_to_sample", "maxTokens")
+_USUAL_LIMITS = (("llama", "max_gen_len"), ("titan", "maxTokenCount"), ("nova", "maxTokens"))
 _RENAMED = {
     "maxTokenCount": "maxTokens",
     "stopSequences": "stop",
@@ -37,7 +40,6 @@ _RENAMED = {
 }
 _MOST_CHOICES = 128
 _METRICS = "amazon-bedrock-invocationMetrics"
-_GUARDRAIL = "amazon-bedrock-guardrailAction"
 _END_OF_CLAUDES_TURN = "\n\nHuman:"
 
 
@@ -92,7 +94,6 @@ class InvokeReader(Reader):
     ) -> None:
         super().__init__(request, count_tokens, scanner, block)
         self._family: Reader | None = None
-        self._intervened = False
         self._metrics: Members = {}
 
     def feed(self, chunk: object) -> None:
@@ -103,13 +104,10 @@ class InvokeReader(Reader):
             self._family = _reader_of(body)(self.request, self._count_tokens, self._scanner, self._block)
             self.choices = self._family.choices
         self._family.feed(chunk)
-        self._intervened |= body.get(_GUARDRAIL) == "INTERVENED"
+        self._family._note_guardrail(body)
         self._metrics = fields(body.get(_METRICS)) or self._metrics
 
     def finish(self) -> Reply:
-        if self._intervened:  # the model's own reason still says that all went well
-            for choice in self.choices.values():
-                choice.reason = Reason("guardrail_intervened", Cause.CONTENT_FILTER)
         if self._family is None:
             return super().finish()
         if not self._family._usage.output:  # several families count nothing, but Bedrock does
@@ -150,7 +148,8 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
     limit_name = next((name for name in (*_LIMITS, "maxTokenCount") if name in body or name in nested), None)
     return request._replace(
         operation="chat" if "messages" in body or "message" in body else "text_completion",
-        limit_name=limit_name or ("max_gen_len" if "llama" in request.model else "max_tokens"),
+        limit_name=limit_name
+        or next((name for part, name in _USUAL_LIMITS if part in request.model), "max_tokens"),
     )
 
 
@@ -172,7 +171,7 @@ def _is_reply(body: Members) -> bool:
         "chunk",
         "event_type",
     )
-    return _GUARDRAIL in body or not body.keys().isdisjoint(named)
+    return GUARDRAIL_ACTION in body or not body.keys().isdisjoint(named)
 
 
 def _fit(body: Members) -> Fit:
@@ -182,22 +181,31 @@ def _fit(body: Members) -> Fit:
 
 
 _LAYOUT = Layout("invoke", _LIMITS, output_formats=(("response_format",), ("output_config", "format")))
-FORMATS = (
-    Format(
-        name="invoke",
-        path=r"/model/(?!.*stability\.).+/invoke(?:-with-response-stream)?",
-        is_request=_is_request,
-        fit=_fit,
-        is_reply=_is_reply,
-        read_request=_read_request,
-        reader=InvokeReader,
-        provider="aws.bedrock",
-        stop_name="stop_sequences",
-        keys=Keys(
-            prompts=("system", "messages", "prompt", "inputText"),
-            parts=("content", "text"),
-            limits=(*_LIMITS, "maxTokenCount"),
-            settings=("inferenceConfig", "textGenerationConfig"),
-        ),
+_RESENDING = Resending({**messages.RESENDING.safe, **opaque("prompt inputText toolConfig")}, "", ())
+_INVOKE = Format(
+    name="invoke",
+    path=r"/model/(?!.*stability\.).+/invoke(?:-with-response-stream)?",
+    is_request=_is_request,
+    fit=_fit,
+    is_reply=_is_reply,
+    read_request=_read_request,
+    reader=InvokeReader,
+    provider="aws.bedrock",
+    stop_name="stop_sequences",
+    keys=Keys(
+        prompts=("system", "messages", "prompt", "inputText"),
+        parts=("content", "text"),
+        limits=(*_LIMITS, "maxTokenCount"),
+        settings=("inferenceConfig", "textGenerationConfig"),
     ),
+    resending=_RESENDING,
 )
+# A bare `inputText` also asks for an embedding, so there only the model's name tells a generation.
+_TITAN = _INVOKE._replace(
+    name="titan",
+    path=r"/model/.*amazon\.titan-(?:text|tg1).*/invoke(?:-with-response-stream)?",
+    is_request=lambda body: "inputText" in body,
+    fit=lambda body: Fit.NONE,
+    is_reply=lambda body: False,
+)
+FORMATS = (_TITAN, _INVOKE)

@@ -8,10 +8,11 @@ _KEPT = 64
 # The calls in a row, of at most `_MOST_KINDS` kinds, that make a loop likely, certain and runaway.
 _LIKELY, _CERTAIN, _RUNAWAY = 12, 20, _KEPT
 _MOST_KINDS = 3
+_NO_ARGUMENTS = frozenset(map(crc32, (b"", b"{}", b"{ }", b"null")))
 
 
 class Calls:
-    """It holds the last few, by index."""
+    """The last few tool calls of one choice, by their index."""
 
     __slots__ = ("_arguments", "_names", "last_name")
 
@@ -38,6 +39,11 @@ class Calls:
     @property
     def any_nameless(self) -> bool:
         return None in self._names.values()
+
+    def any_empty(self, tools: tuple[str, ...]) -> bool:
+        """Whether one of these tools is called with no arguments."""
+        empty = {name for name, arguments in self._each() if arguments in _NO_ARGUMENTS}
+        return bool(empty) and not empty.isdisjoint(map(_checksum, tools))
 
     def loop(self) -> Loop | None:
         """Short arguments, such as `{}`, are too little for the search in the text to see."""

@@ -9,6 +9,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, prefer_native, read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import OF_OPEN_SERVERS, ByType, Resending, opaque
 from whystop.formats.usage import Usage, read_usage
 from whystop.model import Request
 from whystop.model.fields import MISSING, Members, at, count, declared, fields, items
@@ -17,7 +18,9 @@ _MOST_UNASKED_CHOICES = 128
 
 # What a chunk, a choice and a message may hold besides their text. `_read` looks for these and no others,
 # and any of them sends a chunk there. openai's models declare only `audio`, and keep the rest as extras.
-_CHUNK_EXTRAS = frozenset({"error", "timings", "value", *dialects.ENVELOPES})
+_CHUNK_EXTRAS = frozenset(
+    {"error", "timings", "value", "base_resp", dialects.GUARDRAIL_ACTION, *dialects.ENVELOPES}
+)
 _DIALECT_PATHS = dialects.REASON_PATHS + dialects.NATIVE_REASON_PATHS + dialects.MATCHED_STOP_PATHS
 _CHOICE_EXTRAS = frozenset({"error", "usage", *(path[0] for path in _DIALECT_PATHS)}) - {"finish_reason"}
 _MESSAGE_EXTRAS = frozenset(dialects.OTHER_OUTPUT_FIELDS)
@@ -101,18 +104,21 @@ class ChatReader(Reader):
                 self._hides_no_tokens = self._ends_loops_silently = True
         entries = items(body.get("choices"))
         usage = body.get("usage")
-        before = self._pieces() if usage and self.request.stream else 0
+        before = self.pieces() if usage and self.request.stream else 0
         for position, entry in enumerate(entries):
             self._read_choice(fields(entry), position)
         if not _CHUNK_EXTRAS.isdisjoint(body):
             self._read_extensions(body)
         if usage:
             # Some servers repeat a running total with every piece; only one that comes alone is the last.
-            closes = self._pieces() == before
+            closes = self.pieces() == before
             counts = _read_usage(usage)
             self._count(counts, closes and (bool(counts.output) or not entries))
 
     def _read_extensions(self, body: Members) -> None:
+        self._note_guardrail(body)
+        if (status := fields(body.get("base_resp"))).get("status_code"):  # MiniMax fails under HTTP 200
+            self._fail({"code": str(status["status_code"]), "message": status.get("status_msg")})
         if "value" in body and "choices" not in body:  # Writer
             self._choice(0).write(TEXT, body["value"])
         for part in (body, *(fields(body.get(name)) for name in dialects.ENVELOPES)):
@@ -216,7 +222,7 @@ def _thought_in(message: Members) -> object:
 
 
 def _is_usual(chunk: object) -> bool:
-    """False for the models of a client that declares one of the extras, where `feed` would not see it."""
+    """Tell whether a client's model declares none of the extra fields, which `feed` would then miss."""
     if type(chunk) is dict:
         return True
     body = declared(chunk)
@@ -242,7 +248,8 @@ def _first_reason(entry: Members, paths: tuple[tuple[str, ...], ...]) -> Reason 
 
 
 def _logprob_entries(logprobs: Members) -> list[object]:
-    """In chat's layout. Legacy completions keep tokens and values in lists of their own."""
+    """Give log probabilities in chat's layout. Legacy completions keep tokens and values in separate
+    lists."""
     pairs = zip(items(logprobs.get("tokens")), items(logprobs.get("token_logprobs")), strict=False)
     return [*items(logprobs.get("content"))] or [{"token": token, "logprob": value} for token, value in pairs]
 
@@ -291,6 +298,20 @@ def _as_legacy(request: Request, settings: Members, server: Server) -> Request:
 # `n_predict` is llama.cpp's.
 _CHAT_LIMITS = ("n_predict", "max_completion_tokens", "max_tokens")
 _LEGACY_LIMITS = ("n_predict", "max_tokens")
+_SAFE_IN_BOTH = OF_OPEN_SERVERS | opaque(
+    """
+    model stream stream_options n stop max_tokens temperature top_p frequency_penalty presence_penalty seed
+    random_seed logit_bias logprobs top_logprobs echo user response_format options keep_alive
+    """
+)
+_SAFE_IN_CHAT = _SAFE_IN_BOTH | opaque(
+    """
+    messages max_completion_tokens functions function_call tool_choice parallel_tool_calls modalities audio
+    prediction reasoning_effort verbosity store metadata service_tier safety_identifier prompt_cache_key
+    prompt_cache_retention reasoning thinking think enable_thinking thinking_budget safe_prompt prompt_mode
+    do_sample usage
+    """
+)
 FORMATS = (
     Format(
         name="chat",
@@ -302,6 +323,12 @@ FORMATS = (
         reader=ChatReader,
         usage_is_opt_in=True,
         keys=Keys(("messages",), ("content", "text"), _CHAT_LIMITS),
+        resending=Resending(
+            _SAFE_IN_CHAT | {"tools": ByType(opaque("function custom"), "function")},
+            "/chat/completions",
+            ("max_tokens", "max_completion_tokens", "n_predict"),
+            ("stop",),
+        ),
     ),
     Format(
         name="completions",
@@ -318,5 +345,11 @@ FORMATS = (
         reader=ChatReader,
         usage_is_opt_in=True,
         keys=Keys(("prompt",), limits=_LEGACY_LIMITS),
+        resending=Resending(
+            _SAFE_IN_BOTH | opaque("prompt suffix best_of"),
+            "/completions",
+            ("max_tokens", "n_predict"),
+            ("stop",),
+        ),
     ),
 )

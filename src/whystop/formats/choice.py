@@ -83,7 +83,7 @@ class Choice:
         return self._last_call >= 0
 
     def name_call(self, call: int, name: object) -> None:
-        """For each call to a tool that goes by a name, even where that is missing."""
+        """Record the name of a called tool. Call this even where the name is missing."""
         self._calls().name(call, name)
 
     def write(self, kind: int, piece: object) -> None:
@@ -107,7 +107,7 @@ class Choice:
         self.write(call, arguments)
 
     def write_whole_arguments(self, call: int, arguments: object) -> None:
-        """They replace any that came in pieces, as they are what the application gets."""
+        """Replace a call's streamed arguments with the final ones, which are what the application gets."""
         if call > self._last_call:
             self.write_arguments(call, arguments)
         elif arguments and isinstance(arguments, str):
@@ -116,7 +116,8 @@ class Choice:
             self.scanner.restate_arguments(call, arguments)
 
     def write_free_input(self, call: int, piece: object, counted: bool = False) -> None:
-        """For a tool that takes any text. `counted` says that it has been written as `UNSCANNED`."""
+        """Write the input of a tool that takes any text. `counted` says that it was written as
+        `UNSCANNED`."""
         if isinstance(piece, str):
             self._calls().add(call, piece)
             self.write(UNSCANNED, None if counted else piece)
@@ -125,6 +126,11 @@ class Choice:
         """Mark the text so far as commentary before the answer, so that it is not judged as the answer."""
         self.flush()
         self.scanner.forget_text()
+
+    def forget_calls(self) -> None:
+        self.flush()
+        self.calls, self._last_call = None, -1
+        self.scanner.forget_arguments()
 
     def _calls(self) -> Calls:
         if self.calls is None:

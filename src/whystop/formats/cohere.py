@@ -5,6 +5,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Request
 from whystop.model.fields import Members, count, fields, items
@@ -73,5 +74,6 @@ FORMATS = (
         provider="cohere",
         stop_name="stop_sequences",
         keys=Keys(("messages",), ("content", "text"), _LAYOUT.limit_names),
+        resending=Resending(opaque("model messages message documents tools response_format"), "", ()),
     ),
 )

@@ -95,18 +95,23 @@ REASON_PARTS = {
     f"^(?:{_SUCCESS})(?: (?:{_SUCCESS}|of|turn|text))*$": Cause.END_OF_TURN,
 }
 
+CALLERS_REASONS = frozenset({"client_cancelled", "interrupted"})
+"""The server cancelled because its caller asked it to."""
+GUARDRAIL_ACTION = "amazon-bedrock-guardrailAction"
+
 NATURAL_ENDS = frozenset({"eos", "eos_token"})
 """Said only by servers that have another word for a matched stop."""
 NATIVE_NATURAL_ENDS = frozenset({"end_turn"})
-"""The same, where a gateway quotes the provider. Many who copy Anthropic's API say this of a stop too."""
+"""Where a gateway quotes the provider, these rule out a stop. Copies of Anthropic's API say it of stops
+too."""
 
 # Fields and names that identify a server or a model.
 LLAMA_CPP_ID = r"chatcmpl-(?=.*[A-Z])[A-Za-z0-9]{32}"
 OLLAMA_FINGERPRINT = "fp_ollama"
 CUT_SHORT = "gemini"
-"""In the name of a model whose count may end a few tokens under the limit that cut it."""
+"""This is in the name of a model whose count may end a few tokens under the limit that cut it."""
 SHOW_ALL_TOKENS = r"llama|qwen|mi[sx]tral|gemma|\bphi-?\d|smollm|deepseek|gpt-3\.5|gpt-4(?:o|\.1|-|\Z)"
-"""In the name of a model that does not reason, or whose servers show its reasoning in full."""
+"""This matches the name of a model that does not reason, or whose servers show its reasoning in full."""
 
 # Paths inside a chat or completions choice.
 REASON_PATHS = (
@@ -158,6 +163,11 @@ ERROR_CODES = {
     "cyber_policy": Cause.CONTENT_FILTER,  # OpenAI
     "misalignment_policy_violation": Cause.CONTENT_FILTER,  # OpenAI
     "data_inspection_failed": Cause.CONTENT_FILTER,  # Alibaba
+    "1301": Cause.CONTENT_FILTER,  # Z.ai
+    "sensitivecontentdetected": Cause.CONTENT_FILTER,  # ByteDance
+    "inputtextsensitivecontentdetected": Cause.CONTENT_FILTER,  # ByteDance
+    "inputimagesensitivecontentdetected": Cause.CONTENT_FILTER,  # ByteDance
+    "outputtextsensitivecontentdetected": Cause.CONTENT_FILTER,  # ByteDance
 }
 TOO_LONG_FIELD = "string_above_max_length"
 """OpenAI's code for any string that is too long. It is about the prompt only on one of `PROMPT_FIELDS`."""
@@ -177,7 +187,7 @@ STOP_NAMED = (
     r"(?<![\w/-])(stop|stop_sequences|stopSequences)\b(?! \w+ )"
     r"|\b(stop_sequences|stopSequences)\b|\A\W?(stop)\W? ?:"
 )
-"""For servers that name a refused parameter only in their message."""
+"""This finds a refused stop parameter, for servers that name it only in their message."""
 
 _CONTEXT = r"context[ _-]?(?:length|window|size|limit)"
 _PASSED = r"exceed|overflow|too (?:long|large|many)|longer than|larger than|greater than|reached|is full"
@@ -206,8 +216,33 @@ ERROR_PHRASES = {
     "contentpolicyviolationerror": Cause.CONTENT_FILTER,  # LiteLLM
     "violating our usage policy": Cause.CONTENT_FILTER,  # OpenAI
     "content filtering policy": Cause.CONTENT_FILTER,  # Anthropic
+    "(?:in|out)put new_sensitive": Cause.CONTENT_FILTER,  # MiniMax
+    "may contain sensitive information": Cause.CONTENT_FILTER,  # ByteDance
     "content exists risk": Cause.CONTENT_FILTER,  # DeepSeek
     "your input was flagged": Cause.CONTENT_FILTER,  # OpenRouter
+}
+_WINDOW = f"{_CONTEXT}|model length|max_model_len|token limit|must be <="
+CONTEXT_SIZE = rf"\d \+ \d+ > (\d+)|(?:{_WINDOW})\D{{0,24}}(\d+)\b(?! \+)"
+"""Finds the size of the context window in a message."""
+_LIMIT = r"max_?(?:completion_?|output_?|new_?)?tokens"
+# What a message is about, where its status and its code do not say. The first that fits wins.
+ERROR_TOPICS = {
+    "credit": "credit balance|insufficient (?:balance|credits|funds)",
+    "bad_tool_call": (
+        "invalid sequence as part of tool|(?:fail(?:ed)? to|error) (?:pars|call)\\w* .{0,20}(?:tool|function)"
+    ),
+    "tool_history": "tool_use.{0,80}tool_result|followed by tool mess|no tool output|thought.signature",
+    "no_tools": "(?:not|n't) support tool|enable-auto-tool-choice|requires --jinja",
+    "limit_renamed": "use .?max_completion_tokens",
+    "limit_under_budget": f"{_LIMIT}.{{0,30}}greater than.{{0,20}}budget",
+    "limit_too_high": (
+        rf"{_LIMIT}\W{{0,3}}(?:(?:is|must be|value) )?(?:too large|less than|at most|<=|exceeds|\d+ > \d+)"
+        rf"|valid range of {_LIMIT}|range of {_LIMIT} should"
+    ),
+    "over_quota_of_tokens": "request too large.{0,160}tokens per",
+    "out_of_memory": "out of memory|more system memory",
+    "tokens": r"\btokens\b",
+    "bytes": r"(?:payload|entity|body|image|request) (?:size |is )?(?:too large|exceeds)|\d ?(?:mb|bytes)\b",
 }
 
 # `gen_ai.provider.name` by the host's domain. Any other host goes by the client library's name.
@@ -229,11 +264,11 @@ PROVIDERS = {
     "aiplatform.googleapis.com": "gcp.vertex_ai",
 }
 REGIONAL_HOSTS = {r"(?:.+\.)?bedrock[a-z-]*\.[a-z0-9.-]+\.(?:amazonaws\.com|api\.aws)": "aws.bedrock"}
-"""The same, by a regular expression for the whole host."""
+"""The providers whose hosts vary, by a regular expression for the whole host."""
 COMPLETIONS_DEFAULT_LIMITS = dict.fromkeys(
     ("api.openai.com", "openai.azure.com", "cognitiveservices.azure.com"), 16
 )
-"""By domain: the limit of a legacy completion that sends none."""
+"""The limit of a legacy completion that sends none, by the server's domain."""
 COMPLETIONS_USUAL_LIMIT = 16
 """vLLM's and SGLang's. No host gives them away, so it is taken to be in force only for a reply cut there."""
 INFILL_TOKENS = ("<|fim_middle|>", "<fim_middle>", "<｜fim▁end｜>", "<MID>", "<|code_middle|>")

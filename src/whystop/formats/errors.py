@@ -44,7 +44,7 @@ def cancelled_by(*class_names: str) -> Source | None:
 
 
 def read_error(status: int | None, body: object, headers: Mapping[str, str] | None = None) -> Interruption:
-    """`body` is decoded JSON, with or without its outer `error` object, or plain text."""
+    """Read a server's error from decoded JSON, with or without its `error` object, or from plain text."""
     if headers and (kind := headers.get("x-amzn-errortype")):
         body = aws_error(kind, body)
     layers = list(_layers(body))
@@ -57,12 +57,17 @@ def read_error(status: int | None, body: object, headers: Mapping[str, str] | No
     messages = [body, *(layer.get(key) for layer in layers for key in dialects.ERROR_MESSAGE_FIELDS)]
     text = " ".join(message[:_SEARCHED_CHARS] for message in messages if isinstance(message, str))
     parameter = _parameter(layers, text)
+    said = re.sub(r"(?<=\d),(?=\d{3})", "", text.lower())
+    window = re.search(dialects.CONTEXT_SIZE, said)
     return Interruption(
         _cause(status, [code.lower() for code in codes], text, parameter),
         error_type=next(filter(_TYPE.fullmatch, codes), None) or _status_name(status, layers),
-        status=status if status is not None and status >= 400 else None,
+        status=status if status is not None and status >= 300 else None,
         code=next(filter(_CODE.fullmatch, codes), None),
         parameter=parameter,
+        topic=next((topic for topic, words in dialects.ERROR_TOPICS.items() if re.search(words, said)), None),
+        window=int(window[1] or window[2]) if window else None,
+        numbers=tuple(map(int, re.findall(r"(?<![\w.-])\d{1,9}\b", said))) if window else (),
     )
 
 

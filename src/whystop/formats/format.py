@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from whystop.formats.reader import Reader
 from whystop.formats.requests import Server
+from whystop.formats.resending import Resending
 from whystop.model import Request
 from whystop.model.fields import Members
 
@@ -24,7 +25,7 @@ class Keys(NamedTuple):
 
     prompts: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()
-    """Those that lead from a message to its text."""
+    """The members that lead from a message to its text."""
     limits: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     """Objects that hold the limit and the stops."""
@@ -40,7 +41,7 @@ class Format(NamedTuple):
     is_reply: Callable[[Members], bool]
     """Whether a whole reply, or any one chunk, is in this format."""
     read_request: Callable[[Members, Server, str], Request]
-    """From the body, the server and the path, which is empty where it is not known."""
+    """Reads the settings from the body, the server and the path, which is empty where it is not known."""
     reader: type[Reader]
     provider: str = "openai"
     """Whose format it is. The name stands where neither the host nor the client names another."""
@@ -51,3 +52,5 @@ class Format(NamedTuple):
     keys: Keys = Keys()
     telltales: tuple[bytes, ...] = ()
     """Where its path mostly serves other models: a body that holds none of these is not worth parsing."""
+    resending: Resending | None = None
+    """None for a format that replay does not speak."""

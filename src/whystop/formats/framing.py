@@ -36,7 +36,7 @@ Framing = Callable[[bytes, bool], Decoded]
 
 
 def framing_of(opening: bytes) -> Framing:
-    """`opening` is the start of a stream, past any white space."""
+    """Tell how a stream is framed from its first bytes after any white space."""
     if opening.startswith(b"\0"):  # the top byte of a length
         return aws_events
     return json_objects if opening.startswith((b"{", b"[")) else server_sent_events
@@ -71,7 +71,7 @@ def stray_errors(text: str) -> list[object]:
 
 
 def json_objects(held: bytes, last: bool) -> Decoded:
-    """One to a line, or in an array, or a single one from a server that would not stream."""
+    """Decode objects that come one to a line, in an array, or alone from a server that would not stream."""
     end = len(held) if last else held.rfind(b"\n") + 1
     text, at = held[:end].decode(errors="replace"), 0
     values: list[object] = []

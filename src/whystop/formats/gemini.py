@@ -5,6 +5,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import Resending, in_both_cases, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Generation, Reply, Request
 from whystop.model.fields import Members, count, fields, items, word
@@ -97,7 +98,7 @@ def _read_usage(usage: Members) -> Usage:
 
 
 def _members(value: object) -> Members:
-    """Of decoded JSON, or of a model of google-genai, which spells the same names with underscores."""
+    """Give the members of decoded JSON, or of a google-genai model, which spells them with underscores."""
     return value if isinstance(value, dict) else _in_camel_case(fields(value))
 
 
@@ -131,16 +132,34 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
         server = server._replace(provider="gcp.vertex_ai")
     request = _LAYOUT.read(settings, server)
     if body.get("continuationToken") or config.get("continuationToken"):
-        # The reply is a later part of one, so its JSON or its required call may lie in an earlier part.
-        return request._replace(infill=True, wants_json=False, must_call_tool=False)
+        return request.as_later_part()
     return request
 
 
+def _thinking_budget(body: Members) -> int | None:
+    config = _in_camel_case(fields(_in_camel_case(body).get("generationConfig")))
+    return count(_in_camel_case(fields(config.get("thinkingConfig"))).get("thinkingBudget")) or None
+
+
+_RESENDING = Resending(
+    in_both_cases(
+        opaque(
+            "model contents systemInstruction generationConfig safetySettings toolConfig labels serviceTier"
+        )
+        | {"tools": in_both_cases(opaque("functionDeclarations"))}
+    ),
+    "/v1beta/models/{}",
+    ("maxOutputTokens", "max_output_tokens"),
+    ("stopSequences", "stop_sequences"),
+    ("generationConfig", "generation_config"),
+    key_header="x-goog-api-key",
+    thinking_budget=_thinking_budget,
+)
 _LAYOUT = Layout(
     "gemini",
     ("maxOutputTokens",),
     "stopSequences",
-    adjust=lambda request, *_: request._replace(operation="generate_content", limit_name="maxOutputTokens"),
+    adjust=lambda request, *_: request._replace(operation="generate_content"),
 )
 FORMATS = (
     Format(
@@ -159,5 +178,6 @@ FORMATS = (
             limits=("maxOutputTokens", "max_output_tokens"),
             settings=("generationConfig", "generation_config", "config"),
         ),
+        resending=_RESENDING,
     ),
 )

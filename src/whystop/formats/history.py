@@ -69,7 +69,7 @@ def _corrections(latest: Sequence[object]) -> int:
 
 
 def _repeated_steps(latest: Sequence[object]) -> tuple[str, ...]:
-    """Those of the latest steps that are of two kinds at most: two calls in turn are a loop too."""
+    """Give the latest steps that are of two kinds at most, since two calls in turn are a loop too."""
     run: list[tuple[str, str]] = []
     for step in _steps(latest):
         if len(run) == _MOST_STEPS or len({*run, step}) > 2:

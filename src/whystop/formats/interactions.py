@@ -16,6 +16,7 @@ _STATUSES = {
     "incomplete": Reason("incomplete", Cause.MAX_TOKENS, inferred=True),
     "budget_exceeded": Reason("budget_exceeded", Cause.SERVER_LIMIT),
     "requires_continuation": Reason("requires_continuation", Cause.PAUSED),
+    "idle": Reason("idle", Cause.PAUSED),  # an agent waits for its next input
 }
 
 
@@ -51,6 +52,7 @@ class InteractionsReader(Reader):
             self._read_part(choice, index, fields(step))
         for error in items(interaction.get("errors")) if reason.claim is Cause.ERROR else ():
             self._fail(error)
+        choice.reason = None  # an agent that was idle may have gone on
         choice.end(reason)
         usage = fields(interaction.get("usage"))
         read, answer, thoughts, cached = (
@@ -85,9 +87,10 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
         **fields(body.get("generation_config")),
         "model": body.get("model") or body.get("agent"),
     }
-    return _LAYOUT.read(
+    request = _LAYOUT.read(
         settings, server._replace(provider="gcp.vertex_ai") if "/locations/" in path else server
     )
+    return request.as_later_part() if body.get("continuation_token") else request
 
 
 def _wants_json(formats: object) -> str | None:
@@ -97,7 +100,7 @@ def _wants_json(formats: object) -> str | None:
 
 def _fit(body: Members) -> Fit:
     is_googles = "generation_config" in body or "agent" in body or "previous_interaction_id" in body
-    return Fit.CERTAIN if "input" in body and is_googles else Fit.NONE
+    return Fit.CERTAIN if ("input" in body and is_googles) or "continuation_token" in body else Fit.NONE
 
 
 def _is_reply(body: Members) -> bool:
@@ -110,13 +113,15 @@ _LAYOUT = Layout(
     ("max_output_tokens",),
     "stop_sequences",
     digests={"response_format": _wants_json},
-    adjust=lambda request, *_: request._replace(operation="generate_content", limit_name="max_output_tokens"),
+    adjust=lambda request, *_: request._replace(operation="generate_content"),
 )
 FORMATS = (
     Format(
         name="interactions",
         path=r"/v1[a-z0-9]*/(?:projects/[^/]+/locations/[^/]+/)?interactions",
-        is_request=lambda body: "input" in body and ("model" in body or "agent" in body),
+        is_request=lambda body: (
+            "continuation_token" in body or ("input" in body and ("model" in body or "agent" in body))
+        ),
         fit=_fit,
         is_reply=_is_reply,
         read_request=_read_request,

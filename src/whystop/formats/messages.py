@@ -9,6 +9,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import ByType, Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Request
 from whystop.model.fields import Members, count, declared, fields, items, word
@@ -42,9 +43,11 @@ class MessagesReader(Reader):
             choice.write(index if index in self._calls else UNSCANNED, delta.get("partial_json"))
 
     def _read(self, choice: Choice, event: Members, name: object) -> None:
+        self._note_guardrail(event)
         if name == "content_block_start":
             self._read_block(choice, fields(event.get("content_block")), count(event.get("index")) or 0)
         elif name == "message_start":
+            self._open_answer(choice)
             self._read_message(choice, fields(event.get("message")), opening=True)
         elif name == "message_delta":
             self._read_ending(choice, fields(event.get("delta")))
@@ -78,6 +81,7 @@ class MessagesReader(Reader):
             # A streamed block opens with `{}` in place of the input that is still to come.
             choice.write_arguments(index, block.get("input") if whole else block.get("input") or None)
         elif kind == "fallback":
+            choice.forget_calls()  # the model that declined may have left one half written
             self._fall_back(fields(block.get("to")).get("model"))
         else:
             choice.other_output = True
@@ -157,6 +161,30 @@ LAYOUT = Layout(
     _adjust,
     {"fallbacks": _fallback_limits},
 )
+# The application runs these tools itself, and the results of the server's own are only history.
+_TOOLS = ByType(opaque("custom bash text_editor computer memory"), "custom")
+_BLOCKS = opaque(
+    """
+    text image document search_result thinking redacted_thinking tool_use tool_result server_tool_use
+    web_search_tool_result web_fetch_tool_result compaction
+    """
+)
+RESENDING = Resending(
+    opaque(
+        """
+        model system stream max_tokens stop_sequences temperature top_p top_k thinking tool_choice
+        output_config output_format cache_control context_management metadata service_tier inference_geo speed
+        fallbacks anthropic_version anthropic_beta
+        """
+    )
+    | {"messages": {"role": None, "content": ByType(_BLOCKS)}, "tools": _TOOLS},
+    "/v1/messages",
+    ("max_tokens",),
+    ("stop_sequences",),
+    key_header="x-api-key",
+    thinking_budget=lambda body: count(fields(body.get("thinking")).get("budget_tokens")),
+    longest_unstreamed=21_333,
+)
 FORMATS = (
     Format(
         name="messages",
@@ -169,5 +197,6 @@ FORMATS = (
         provider="anthropic",
         stop_name="stop_sequences",
         keys=Keys(("system", "messages"), ("content", "text"), LAYOUT.limit_names),
+        resending=RESENDING,
     ),
 )

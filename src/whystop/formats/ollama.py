@@ -5,6 +5,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
 from whystop.formats.requests import Layout, Server
+from whystop.formats.resending import ByType, Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Reply, Request
 from whystop.model.fields import Members, count, fields, items
@@ -72,13 +73,19 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
 def _layout(operation: str) -> Layout:
     def adjust(request: Request, settings: Members, server: Server) -> Request:
         # To Ollama, 0 means no limit, as -1 does.
-        request = request._replace(operation=operation, limit=request.limit or None, limit_name="num_predict")
+        request = request._replace(operation=operation, limit=request.limit or None)
         return request._replace(infill=settings["infill"], context_size=settings.get("num_ctx"))
 
     return Layout("ollama", ("num_predict",), adjust=adjust, digests={"num_ctx": count, "infill": bool})
 
 
 _CHAT, _GENERATE = _layout("chat"), _layout("text_completion")
+_SAFE = opaque(
+    """
+    model messages prompt suffix system template context images raw format options stream keep_alive think
+    logprobs top_logprobs truncate shift
+    """
+) | {"tools": ByType(opaque("function"), "function")}
 FORMATS = (
     Format(
         name="ollama",
@@ -92,5 +99,6 @@ FORMATS = (
         provider="ollama",
         stop_name="options.stop",
         keys=Keys(("system", "messages", "prompt"), ("content",), _CHAT.limit_names, ("options",)),
+        resending=Resending(_SAFE, "/api/{}", _CHAT.limit_names, ("stop",), ("options",)),
     ),
 )

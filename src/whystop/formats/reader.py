@@ -5,18 +5,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
 from whystop.formats.choice import BLOCK, Choice, TokenCounter
-from whystop.formats.dialects import SHOW_ALL_TOKENS
+from whystop.formats.dialects import CALLERS_REASONS, GUARDRAIL_ACTION, SHOW_ALL_TOKENS
 from whystop.formats.errors import read_error
+from whystop.formats.reasons import Reason
 from whystop.formats.usage import Usage
 from whystop.model import Generation, Interruption, Reply, Request
 from whystop.model.fields import Members, fields, word
-from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Outcome, Source
 from whystop.scan import ChoiceScanner
 
 _NO_USAGE = Usage()
 _MOST_UNSEEN_CHOICES = 1024
 _STANDS_DESPITE_AN_ERROR = (Outcome.FILTERED, Outcome.CANCELLED, Outcome.TRUNCATED)
 _NOT_JSON = Interruption(Cause.ERROR, error_type="not_json")
+_RESTARTED = Interruption(Cause.ERROR, error_type="answer_restarted")
+_INTERVENED = Reason("guardrail_intervened", Cause.CONTENT_FILTER)
 _ESTIMATE_SLACK = 4
 
 
@@ -30,7 +33,7 @@ class Reader(ABC):
     _limit: int | None = None
     """The limit in force, where it is not the request's."""
     _hides_no_tokens = _ends_loops_silently = False
-    _done = False
+    _done = _intervened = False
     _gave_up = False
     """The reply itself says that it is not whole."""
     headers: Mapping[str, str] = {}
@@ -71,7 +74,7 @@ class Reader(ABC):
 
     def finish(self) -> Reply:
         request, usage, error = self.request, self._usage, self._error
-        current = not request.stream or self._usage_at == self._pieces()
+        current = not request.stream or self._usage_at == self.pieces()
         whole = (self._done or (current and self._usage_closes)) if request.stream else not self._gave_up
         unseen = 0
         if request.choices == 1 and len(self.choices) < 2:
@@ -114,7 +117,8 @@ class Reader(ABC):
     def _new_choice(self) -> Choice:
         return Choice(self.request, self._scanner(self.request), self._count_tokens, self._block)
 
-    def _pieces(self) -> int:
+    def pieces(self) -> int:
+        """How many pieces of output a stream has brought."""
         return sum([choice.pieces for choice in self.choices.values()]) if self.request.stream else 0
 
     def _members(self, chunk: object) -> Members:
@@ -123,20 +127,31 @@ class Reader(ABC):
             self._error = _NOT_JSON
         return fields(chunk)
 
+    def _note_guardrail(self, body: Members) -> None:
+        """Bedrock adds its word to any model's reply, whose own reason still says that all went well."""
+        self._intervened |= body.get(GUARDRAIL_ACTION) == "INTERVENED"
+
+    def _open_answer(self, choice: Choice) -> None:
+        """A gateway that retries in mid-stream sends a second opening, and the client joins both answers."""
+        if choice.pieces and choice.reason is None:
+            self._error = self._error or _RESTARTED
+
     def _identify(self, body: Members) -> None:
         self.id = self.id or word(body.get("id"))
         self._model = self._model or word(body.get("model"))
 
     def _count(self, usage: Usage, closes: bool) -> None:
         if usage.input or usage.output:  # some servers fill the field with zeros
-            self._usage, self._usage_at, self._usage_closes = usage, self._pieces(), closes
+            self._usage, self._usage_at, self._usage_closes = usage, self.pieces(), closes
 
     def _fail(self, error: object) -> None:
         self._error = self._error or read_error(None, error)
 
     def _generation(self, choice: Choice, usage: Usage, whole: bool) -> Generation:
         request, error = self.request, self._error
-        finish_reason, claim, inferred = choice.reason or (None, None, False)
+        finish_reason, claim, inferred = (
+            _INTERVENED if self._intervened else choice.reason or (None, None, False)
+        )
         pieces = choice.pieces
         if (
             not whole
@@ -175,13 +190,20 @@ class Reader(ABC):
             whole=whole,
             error_type=error.error_type if error is not None else None,
             output=output,
+            reasoning_tokens=usage.reasoning if usage.reasoning or not usage.rejected else None,
             limit=self._limit,
         )
+        if claim is Cause.CANCELLED and (request.background or finish_reason in CALLERS_REASONS):
+            # Nothing but a call to `cancel` gives a background response that status.
+            generation = generation._replace(source=Source.CONSUMER_CLOSED.value)
         if (calls := choice.calls) is not None:
             if (loop := calls.loop()) and not (output.loop and output.loop.certain):
                 output = output._replace(loop=loop, finished=False)
             generation = generation._replace(
-                output=output, called=calls.last_name, nameless_call=calls.any_nameless
+                output=output,
+                called=calls.last_name,
+                nameless_call=calls.any_nameless,
+                empty_call=calls.any_empty(request.tools_needing_arguments),
             )
         if claim is Cause.MAX_TOKENS:
             return self._as_cut(generation)

@@ -3,9 +3,8 @@
 from whystop.formats.choice import Choice
 from whystop.formats.reasons import Reason
 from whystop.formats.responses import RESPONSES, ResponsesReader
-from whystop.model import Reply
 from whystop.model.fields import Members, fields
-from whystop.model.vocabulary import Cause, Source
+from whystop.model.vocabulary import Cause
 
 _TEXT_DELTAS = (
     "response.output_audio_transcript.delta",
@@ -25,12 +24,6 @@ class RealtimeReader(ResponsesReader):
         if name in _TEXT_DELTAS:
             event = {"type": "response.output_text.delta", "delta": event.get("delta")}
         super().feed(event)
-
-    def finish(self) -> Reply:
-        reply = super().finish()
-        (generation,) = reply.generations
-        source = Source.CONSUMER_CLOSED.value if generation.finish_reason == "client_cancelled" else None
-        return reply._replace(generations=(generation._replace(source=source),))
 
     def _read_response(self, choice: Choice, response: Members) -> None:
         details = fields(response.get("status_details"))

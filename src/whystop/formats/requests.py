@@ -26,6 +26,13 @@ _COMMON = (
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _FREE_TO_CHOOSE = ("auto", "allowed_tools", "validated", "mode_unspecified", "")
 _MOST_TOOLS = 128
+_TOOL_SCHEMAS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+)
 _PLAIN = frozenset({str, int})
 # The first two are vLLM's, the last is llama.cpp's.
 _JSON_SCHEMAS = ("structured_outputs", "guided_json", "json_schema")
@@ -42,7 +49,7 @@ class Server(NamedTuple):
 
     @property
     def domain(self) -> str:
-        """That of a known provider, or nothing. Vertex AI joins the region to its host with a hyphen."""
+        """Give a known provider's domain, or "". Vertex AI joins the region to its host with a hyphen."""
         return next((d for d in PROVIDERS if f".{self.address}".endswith((f".{d}", f"-{d}"))), "")
 
     @property
@@ -53,7 +60,7 @@ class Server(NamedTuple):
 
 @dataclass(eq=False)
 class Layout:
-    """Where a format keeps the settings that it does not name as OpenAI's chat does."""
+    """Says where a format keeps the settings that it does not name as OpenAI's chat does."""
 
     api: str
     limit_names: tuple[str, ...]
@@ -62,14 +69,14 @@ class Layout:
     output_formats: tuple[tuple[str, ...], ...] = (("response_format",),)
     """Paths to the object whose `type` may ask for JSON."""
     adjust: Callable[[Request, Members, Server], Request] = lambda request, settings, server: request
-    """For what is particular to the format. It gets the settings and the digests."""
+    """Sets what is particular to the format. It gets the settings and the digests."""
     digests: Mapping[str, _Digest] = field(default_factory=dict)
-    """For members that are large, or differ from call to call: what of each matters."""
+    """Functions that reduce a large or changing member to the part that matters."""
 
     def __post_init__(self) -> None:
         self._wanted: dict[str, _Digest | None] = {
             **dict.fromkeys((*_COMMON, *_SAMPLING, *self.limit_names, self.stop_name)),
-            **dict.fromkeys(("tools", "functions"), _tool_names),
+            **dict.fromkeys(("tools", "functions"), _tools),
             **dict.fromkeys(("tool_choice", "function_call"), _tool_choice),
             **dict.fromkeys(_JSON_SCHEMAS, _schema),
             "structured_outputs": _structured_outputs,
@@ -105,7 +112,9 @@ def _request(
 ) -> Request:
     body: Members = {name: value for name, _, value in settings}
     get = body.get
-    tool_names = get("tools") or get("functions") or ()
+    tools = get("tools") or get("functions") or ()
+    tool_names = tuple(name for name, _ in tools)
+    limit_name = next((name for name in layout.limit_names if count(get(name)) is not None), None)
     tool_choice = tool_names and (get("tool_choice") or get("function_call"))
     json = {get(name) for name in (*_JSON_SCHEMAS, *(path[0] for path in layout.output_formats))}
     request = Request(
@@ -116,12 +125,14 @@ def _request(
         server_port=server.port,
         stream=get("stream") is True,
         choices=count(get("n")) or 1,
-        limit=next((n for name in layout.limit_names if (n := count(get(name))) is not None), None),
+        limit=count(get(limit_name)) if limit_name else None,
+        limit_name=limit_name or layout.limit_names[-1],
         stops=_texts(get(layout.stop_name)),
         stop_token_ids=tuple(n for n in items(get("stop_token_ids")) if isinstance(n, int)),
         ignore_eos=get("ignore_eos") is True,
         wants_json=any(json),
         tool_names=tool_names,
+        tools_needing_arguments=tuple(name for name, needs_arguments in tools if needs_arguments),
         logprobs=get("logprobs") is True,
         sampling=tuple((name, body[name]) for name in _SAMPLING if is_number(get(name))),
         echo=get("echo") is True,
@@ -147,16 +158,19 @@ def _members(values: Sequence[object]) -> tuple[object, ...]:
 
 
 def _plain(text: str) -> str:
-    """For a member of a string enum, its value, which is what goes on the wire."""
+    """Give a string enum's value, which is what goes on the wire."""
     return str.__str__(text)
 
 
-def _tool_names(tools: object) -> tuple[str, ...]:
-    names = []
+def _tools(tools: object) -> tuple[tuple[str, bool], ...]:
+    """Each tool's name, and whether it requires arguments."""
+    found = []
     for tool in map(fields, items(tools)[:_MOST_TOOLS]):
-        name = tool.get("name") or fields(tool.get("function") or tool.get("toolSpec")).get("name")
-        names.append(name if type(name) is str else "")
-    return tuple(names)
+        spec = tool if "name" in tool else fields(tool.get("function") or tool.get("toolSpec"))
+        name, schema = spec.get("name"), fields(next(filter(None, map(spec.get, _TOOL_SCHEMAS)), None))
+        required = schema.get("required") or ("json" in schema and fields(schema["json"]).get("required"))
+        found.append((name if type(name) is str else "", bool(items(required))))
+    return tuple(found)
 
 
 def _tool_choice(choice: object) -> Literal["required", "none"] | None:

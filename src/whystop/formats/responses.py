@@ -5,6 +5,7 @@ from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
 from whystop.formats.requests import Layout
+from whystop.formats.resending import OF_OPEN_SERVERS, ByType, Resending, Shape, opaque
 from whystop.formats.usage import read_usage
 from whystop.model import Reply
 from whystop.model.fields import Members, count, declared, fields, items
@@ -60,9 +61,13 @@ class ResponsesReader(Reader):
     def _read(self, choice: Choice, event: Members, name: object) -> None:
         if name == "error":
             self._fail(event)
+        elif name == "response.output_item.added":
+            choice.reasoned |= fields(event.get("item")).get("type") == "reasoning"
         elif name == "response.output_item.done":
             self._read_item(choice, fields(event.get("item")), count(event.get("output_index")))
         elif event.get("response"):
+            if name == "response.created":
+                self._open_answer(choice)
             self._read_response(choice, fields(event["response"]))
         elif name is None or "output" in event:
             self._read_response(choice, event)
@@ -143,8 +148,36 @@ _LAYOUT = Layout(
     "responses",
     ("max_output_tokens",),
     output_formats=(("text", "format"),),
-    adjust=lambda request, settings, server: request._replace(takes_stops=False),
+    adjust=lambda request, settings, server: request._replace(
+        takes_stops=False, warm_up=settings.get("generate") or settings.get("prompt_cache_options") or False
+    ),
+    digests={
+        "generate": lambda generate: generate is False,
+        "prompt_cache_options": lambda options: fields(options).get("prewarm") is True,
+    },
 )
+# The application runs these tools itself.
+_OWN_TOOLS = opaque("function custom local_shell apply_patch computer computer_use_preview")
+_TOOLS = ByType(_OWN_TOOLS | {"namespace": opaque("type name description") | {"tools": ByType(_OWN_TOOLS)}})
+_ITEMS = opaque(
+    """
+    message reasoning compaction function_call function_call_output custom_tool_call custom_tool_call_output
+    local_shell_call local_shell_call_output apply_patch_call apply_patch_call_output computer_call
+    computer_call_output web_search_call
+    """
+) | {"additional_tools": opaque("type id role") | {"tools": _TOOLS}}
+_SAFE: dict[str, Shape] = {
+    **OF_OPEN_SERVERS,
+    **opaque(
+        """
+        model instructions stream stream_options max_output_tokens max_tool_calls temperature top_p seed
+        top_logprobs reasoning text tool_choice parallel_tool_calls include truncation store metadata user
+        service_tier safety_identifier prompt_cache_key prompt_cache_retention client_metadata
+        """
+    ),
+    "input": ByType(_ITEMS, "message"),
+    "tools": _TOOLS,
+}
 RESPONSES = Format(
     name="responses",
     path="/responses",
@@ -154,5 +187,6 @@ RESPONSES = Format(
     read_request=_LAYOUT.read,
     reader=ResponsesReader,
     keys=Keys(("instructions", "input"), ("content", "text", "output"), _LAYOUT.limit_names),
+    resending=Resending(_SAFE, "/responses", _LAYOUT.limit_names),
 )
 FORMATS = (RESPONSES,)

@@ -17,6 +17,8 @@ class Usage(NamedTuple):
     reasoning: int | None = None
     cached: int | None = None
     cache_written: int | None = None
+    rejected: int | None = None
+    """The tokens of a predicted output that were not used. They count as output, and never show."""
 
     def when_cut(self, limit: int | None, model: str, blank: bool) -> tuple[int | None, bool]:
         """The output count of a reply that says it was cut, and whether that count is whole."""
@@ -36,14 +38,16 @@ class Usage(NamedTuple):
 
 
 def read_usage(usage: Members, input_name: str, output_name: str) -> Usage:
-    """In OpenAI's layout, whose formats differ only in these two names."""
+    """Read usage in OpenAI's layout, whose formats differ only in these two names."""
     of_output, of_input = usage.get(f"{output_name}_details"), usage.get(f"{input_name}_details")
+    details = declared(of_output) if of_output else usage
     cache = declared(of_input) if of_input else usage
     return Usage(
         count(usage.get(input_name)),
         count(usage.get(output_name)),
         count(usage.get("total_tokens")),
-        count((declared(of_output) if of_output else usage).get("reasoning_tokens")),  # SGLang's is bare
+        count(details.get("reasoning_tokens")),  # SGLang's is bare
         count(cache.get("cached_tokens")),  # and so is Moonshot's
         count(cache.get("cache_write_tokens")),
+        count(details.get("rejected_prediction_tokens")),
     )

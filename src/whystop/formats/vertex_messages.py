@@ -23,5 +23,6 @@ FORMATS = (
         is_reply=lambda body: False,
         read_request=_read_request,
         provider="gcp.vertex_ai",
+        resending=messages.RESENDING._replace(path=""),
     ),
 )

@@ -18,7 +18,7 @@ class CancelCriteria:
         self.whystop_source: str | None = None
 
     def cancel(self, source: str) -> None:
-        """Safe from any thread. `source` says who cancelled; the first one given is kept."""
+        """End the generation, from any thread. `source` says who cancelled, and the first one is kept."""
         if not isinstance(source, str) or not source:
             raise TypeError('cancel() takes a source, as in cancel(source="circuit_breaker")')
         if self.whystop_source is None:

@@ -89,7 +89,7 @@ class LoopLogitsProcessor:
         rows, tokens = [], []
         for index, row in enumerate(self._rows.read(input_ids)):
             if self._is_steered(row, length):
-                for token in _worn_continuations(row):
+                for token in _tokens_that_would_repeat(row):
                     rows.append(index)
                     tokens.append(token)
         if rows:
@@ -110,7 +110,7 @@ def _recurs(row: str) -> bool:
     return any(row.count(row[-3 - back : len(row) - back]) >= 4 for back in range(_EVERY))
 
 
-def _worn_continuations(row: str) -> list[int]:
+def _tokens_that_would_repeat(row: str) -> list[int]:
     lead = row[1 - _RUN :]
     followers = Counter(part[:1] or lead[0] for part in row.split(lead)[1:-1])
     if row.endswith(row[-1] * _RUN):  # `split` does not see a lead that overlaps itself

@@ -38,7 +38,7 @@ def guard_stream(stream: Any, *, stop: str | Sequence[str] | None = None) -> "Gu
 
 
 class _GuardScanner(ChoiceScanner):
-    """Only the latest writing matters here, so text, reasoning and arguments share one tail."""
+    """Scans a choice as it is written. Only its end matters, so all of its parts share one tail."""
 
     finding: Finding | None = None
 
@@ -85,7 +85,7 @@ def _finding_of(choice: Choice) -> Finding | None:
 
 
 class GuardedStream:
-    """Its other attributes are the stream's own."""
+    """A stream under guard. Its other attributes are the stream's own."""
 
     def __init__(self, stream: Any, stops: tuple[str, ...] | None) -> None:
         self.tripped: Finding | None = None

@@ -17,5 +17,5 @@ def known() -> list[Integration]:
 
 
 def register(added: Integration) -> None:
-    """For an integration that lives outside this package. It counts from when whystop is next turned on."""
+    """Add an integration that lives outside this package. It counts from when whystop is next turned on."""
     known().append(added)

@@ -18,7 +18,7 @@ _SAID_BY_A_SERVER = frozenset({"OpenAIError", "AnthropicError"})
 def interruption_of(
     error: BaseException, mid_reply: bool = False, in_http_library: bool = False
 ) -> Interruption:
-    """`mid_reply` says that the server had begun to answer."""
+    """Tell what an exception means for a call. `mid_reply` says that the server had begun to answer."""
     name = type(error).__name__
     try:
         if not isinstance(error, Exception):

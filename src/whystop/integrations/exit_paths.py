@@ -7,7 +7,7 @@ from whystop.runtime import exits
 
 
 def _exit(wrapped: Original, _: None, args: Args, kwargs: Kwargs) -> None:
-    """It is how the workers of `multiprocessing` and Celery end. Nothing may keep it from happening."""
+    """Flush before `os._exit`, which ends the workers of `multiprocessing` and Celery, and always exit."""
     try:
         exits.flush_before_os_exit()
     finally:
@@ -15,14 +15,14 @@ def _exit(wrapped: Original, _: None, args: Args, kwargs: Kwargs) -> None:
 
 
 async def _shut_down(wrapped: Original, server: object, args: Args, kwargs: Kwargs) -> None:
-    """Next, uvicorn puts back the handler that it found, often the default, and raises the signal again."""
+    """Flush after uvicorn's shutdown, since it then restores the old handler and raises the signal again."""
     await wrapped(*args, **kwargs)
     if signal.SIGTERM in getattr(server, "_captured_signals", (signal.SIGTERM,)):
         exits.flush_at_server_shutdown()
 
 
 INTEGRATIONS = (
-    Integration("os", "os", (Patch("os", "_exit", _exit),), setting="cancellation_hooks"),
+    Integration("os", "os", (Patch("os", "_exit", _exit),), setting="flush_at_os_exit"),
     Integration(
         "uvicorn",
         "uvicorn",

@@ -54,9 +54,13 @@ class Integration(NamedTuple):
     applies: Callable[[ModuleType], bool] = lambda module: True
     """False for a version of the library that is another integration's."""
     on_import: Callable[[], None] = lambda: None
+    doubt: Callable[[ModuleType], str | None] = lambda module: None
+    """Why this version of the library may be misread, though every patch fits."""
 
     def is_wanted(self, settings: Settings) -> bool:
-        return self.setting is None or bool(getattr(settings, self.setting))
+        # Only the HTTP libraries see a request as it is sent, which is what a kept call holds.
+        is_needed = self.setting is None or (self.setting == "http" and settings.keep is not None)
+        return is_needed or bool(getattr(settings, str(self.setting)))
 
 
 class Status(NamedTuple):

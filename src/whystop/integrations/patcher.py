@@ -54,7 +54,7 @@ class Patcher:
         self._wanted: dict[Patch | Integration, Callable[[ModuleType], None]] = {}
 
     def apply(self, integration: Integration, on_import: Callable[[], None] = lambda: None) -> None:
-        """`on_import` is called when the library is, or has been, imported."""
+        """Patch a library, and call `on_import`, when it is imported or at once if it has been."""
         for patch in integration.patches:
             self._on_import(patch, partial(self._wrap, integration, patch))
         self._on_import(integration, partial(self._imported, integration, on_import))
@@ -65,7 +65,7 @@ class Patcher:
             self.applied.popitem()[1]()
 
     def status(self, integration: Integration) -> Status:
-        """It imports the library, and all of it that is patched, so it is not for a service."""
+        """Tell how well a library is patched. This imports all of it, and so is not for a service."""
         module, lost = import_module(integration.module), []
         for patch in integration.patches:
             if not (patch.optional or patch.overrides_only or self._holds(patch)):
@@ -73,7 +73,8 @@ class Patcher:
                     return Status("unsupported", f"it has no {patch.module}.{patch.name}")
                 lost.append(f"{patch.loses} (no {patch.module}.{patch.name})")
         lost += _lost_with_private_state(integration, module)
-        return Status("degraded", f"lost: {'; '.join(lost)}") if lost else Status("patched")
+        reasons = filter(None, (integration.doubt(module), f"lost: {'; '.join(lost)}" if lost else None))
+        return Status("degraded", reason) if (reason := "; ".join(reasons)) else Status("patched")
 
     def _holds(self, patch: Patch) -> bool:
         try:
@@ -103,6 +104,8 @@ class Patcher:
                 patch.optional or patch.overrides_only or patch.module in sys.modules
             ):
                 _warn_of(integration, patch)
+        if doubt := integration.doubt(module):
+            faults.report_unobserved(doubt)
         integration.on_import()
         on_import()
 

@@ -12,16 +12,14 @@ from time import time_ns
 from types import FrameType
 from typing import Any
 
-import wrapt
-
 from whystop.context.sources import source_of
 from whystop.integrations.errors import interruption_of
-from whystop.integrations.http_response import HttpResponse
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause, Source
 from whystop.process import background, faults
 from whystop.runtime.calls import Call
-from whystop.runtime.open_streams import OpenStream, closing_as
+from whystop.runtime.cancelling import closing_as
+from whystop.runtime.open_streams import OpenStream
 
 _Feed = Callable[[Any], None]
 _CLIENT_LIBRARIES = ("httpx", "httpcore", "openai.", "anthropic.")
@@ -39,33 +37,25 @@ class StreamWatch(OpenStream):
         super().__init__(call)
 
     def follow(self, iterator: object, feed: _Feed) -> Any:
-        """A stand-in for a sync or async iterator, which shows each item to `feed`."""
-        kind = _AsyncChunks if hasattr(iterator, "__anext__") else _SyncChunks
-        chunks = kind(iterator, self, feed)
+        """Give a stand-in for a sync or async iterator, which shows each item to `feed`."""
+        chunks = _stand_in(iterator, self, feed)
         self.belongs_to(chunks)
         return chunks
-
-    def tap(self, iterator: object, look: _Feed) -> object:
-        """As `follow`, for the bytes under chunks that are followed already. `look` must not raise."""
-        return (_AsyncTap if hasattr(iterator, "__anext__") else _SyncTap)(iterator, self, look)
 
     def belongs_to(self, owner: object) -> None:
         """The stream is abandoned once `owner` is collected. A later owner replaces an earlier one."""
         self._owner = weakref.ref(owner, self._collected)
 
-    def follow_close(self, response: HttpResponse) -> None:
-        """Every way of closing a stream ends at its HTTP response's body, so that is where we watch."""
-        response.stream = _WatchedBody(response.stream, self)
-        self.response = weakref.ref(response)
-
     def took(self, chunk: object, feed: _Feed) -> object:
         if self.over:
             return chunk
-        self.last_ns = now = time_ns()
-        call = self.call
+        now, call = time_ns(), self.call
+        before, self.last_ns = self.last_ns, now
         if call.first_chunk_ns is None:
             call.first_chunk_ns = now
         try:
+            if now > call.next_look_ns:
+                call.note_output(before)
             feed(chunk)
         except Exception:
             call.report_fault()
@@ -110,13 +100,48 @@ class StreamWatch(OpenStream):
         self._owner = None  # its callback holds us, and with it we would wait for the cycle collector
 
 
+class Onlooker:
+    """Takes the place of a watch for a body that is only looked at, and whose end settles no call."""
+
+    reading = False
+    response: object = None
+
+    def __init__(self, at_end: Callable[[], None] = lambda: None) -> None:
+        self._at_end = at_end
+
+    def follow(self, iterator: object, feed: _Feed) -> object:
+        return _stand_in(iterator, self, feed)
+
+    def took(self, chunk: object, feed: _Feed) -> object:
+        try:
+            feed(chunk)
+        except Exception:
+            faults.report("read")
+        return chunk
+
+    def ended(self, error: BaseException) -> None:
+        if isinstance(error, (StopIteration, StopAsyncIteration)):
+            self.took(None, lambda _: self._at_end())
+
+    def closed(self) -> None: ...
+
+    def bind_to_current_task(self, in_loop: bool) -> None: ...
+
+
+BodyWatcher = StreamWatch | Onlooker
+
+
+def _stand_in(iterator: object, watch: BodyWatcher, feed: _Feed) -> object:
+    return (_AsyncChunks if hasattr(iterator, "__anext__") else _SyncChunks)(iterator, watch, feed)
+
+
 class _Chunks:
-    """A class, since a wrapping generator would change when, and in what order, the library's is closed."""
+    """Stands in for an iterator. A generator here would change when the library's own is closed."""
 
     # One tuple, since `__getattr__` makes reading any attribute of this class slow.
     __slots__ = ("__weakref__", "_parts")
 
-    def __init__(self, inner: Any, watch: StreamWatch, feed: _Feed) -> None:
+    def __init__(self, inner: Any, watch: BodyWatcher, feed: _Feed) -> None:
         self._parts = (inner, watch, feed)
 
     # openai closes the iterator only if `inspect.isasyncgen` accepts it.
@@ -154,7 +179,7 @@ class _AsyncChunks(_Chunks):
 
     def __aiter__(self) -> "_AsyncChunks":
         try:
-            self._parts[1].take_up(in_loop=True)
+            self._parts[1].bind_to_current_task(in_loop=True)
         except Exception:
             faults.report("cancellation")
         return self
@@ -167,27 +192,6 @@ class _AsyncChunks(_Chunks):
         except BaseException as error:
             watch.ended(error)
             raise
-
-
-class _SyncTap(_SyncChunks):
-    __slots__ = ()
-
-    def __next__(self) -> object:
-        inner, _, look = self._parts
-        look(piece := next(inner))
-        return piece
-
-
-class _AsyncTap(_Chunks):
-    __slots__ = ()
-
-    def __aiter__(self) -> "_AsyncTap":
-        return self
-
-    async def __anext__(self) -> object:
-        inner, _, look = self._parts
-        look(piece := await inner.__anext__())
-        return piece
 
 
 _READS = (_SyncChunks.__next__.__code__, _AsyncChunks.__anext__.__code__)
@@ -218,30 +222,7 @@ def _identity(error: BaseException | None) -> object:
     return trace and (id(error), trace.tb_frame.f_code, trace.tb_lasti)
 
 
-class _WatchedBody(wrapt.ObjectProxy):  # type: ignore[misc]
-    def __init__(self, body: object, watch: StreamWatch) -> None:
-        super().__init__(body)
-        self._self_watch = watch
-
-    # anthropic reads it for every chunk, and the proxy's own forwarding is slow.
-    @property
-    def stream_observer(self) -> object:
-        return self.__wrapped__.stream_observer
-
-    def __iter__(self) -> object:
-        return iter(self.__wrapped__)
-
-    def __aiter__(self) -> object:
-        return self.__wrapped__.__aiter__()
-
-    def close(self) -> object:
-        return close_through(self._self_watch, self.__wrapped__.close)
-
-    def aclose(self) -> object:
-        return close_through(self._self_watch, self.__wrapped__.aclose)
-
-
-def close_through(watch: StreamWatch, close: Callable[[], object]) -> object:
+def close_through(watch: BodyWatcher, close: Callable[[], object] = lambda: None) -> object:
     """Tell the watch that the stream is being closed, and close it."""
     try:
         watch.closed()

@@ -18,7 +18,6 @@ class UnobservedLibrary(NamedTuple):
 
 
 LIBRARIES = (
-    UnobservedLibrary("vllm", "vllm", _SERVED),
     UnobservedLibrary("sglang", "sglang", _SERVED),
     UnobservedLibrary("mlx-lm", "mlx_lm", _SERVED),
     UnobservedLibrary("tensorrt-llm", "tensorrt_llm", _SERVED),

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeGuard
 
 Members = Mapping[str, Any]
-"""Those of a JSON object. Any of them may hold any type."""
+"""The members of a JSON object. Any of them may hold any type."""
 
 _NOTHING: Members = {}
 _LARGEST_COUNT = 2**53
@@ -50,7 +50,7 @@ def count(value: object) -> int | None:
 
 
 def is_number(value: object) -> TypeGuard[float]:
-    """One that telemetry can carry."""
+    """Whether this is a number that telemetry can carry."""
     return isinstance(value, (int, float)) and type(value) is not bool and abs(value) < _LARGEST_NUMBER
 
 

@@ -16,14 +16,21 @@ class Interruption(NamedTuple):
     code: str | None = None
     parameter: str | None = None
     """The server's code for its error, and the request's parameter that it names."""
+    topic: str | None = None
+    """What its message is about, as one word of a fixed list."""
+    window: int | None = None
+    numbers: tuple[int, ...] = ()
+    """Where its message names the context window: that, and every number in it. They are never exported."""
 
 
 class Timing(NamedTuple):
-    """Of a call whose connection was cut or timed out, in seconds."""
+    """The times of a call whose connection was cut or timed out, in seconds."""
 
     silent: float
-    """Since anything last came."""
+    """The time since anything last came."""
     age: float
+    no_output: float = 0
+    """The time since any output last came, as opposed to a keep-alive or an empty chunk."""
 
 
 class Generation(NamedTuple):
@@ -34,7 +41,7 @@ class Generation(NamedTuple):
     claim: Cause | None = None
     """What that word means at face value; None where no reason came."""
     claim_inferred: bool = False
-    """We know the word only by its parts, or read more into it than it says."""
+    """True if the cause was guessed from the finish reason."""
     exact: bool = False
     """whystop saw the cause itself, as in a local model, so no token count can overrule it."""
     tells_stop_from_end: bool = False
@@ -66,6 +73,10 @@ class Generation(NamedTuple):
     times_repeated: int = 1
     """How often the conversation's last turns show this step, this time included."""
     nameless_call: bool = False
+    empty_call: bool = False
+    """It calls a tool that requires arguments, and gives none."""
+    reasoning_tokens: int | None = None
+    """The server's count. It is 0 only where every token that was counted ought to show."""
     limit: int | None = None
     """The limit in force, where the reply shows that it was not the request's."""
     hides_no_tokens: bool = False
@@ -88,18 +99,20 @@ class Reply(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
     error: Interruption | None = None
-    """One that came inside a successful response."""
+    """An error that came inside a successful response."""
     unseen: int = 0
     """Choices that were asked for and have not shown up. Many servers ignore `n`."""
     cached_tokens: int | None = None
-    """Those of the input that the provider read from its cache."""
+    """The input tokens that the provider read from its cache."""
     cache_written_tokens: int | None = None
     reasoning_tokens: int | None = None
     overrun_tokens: int | None = None
-    """Those that the rows of a batch wrote after their stop, which the application trims off."""
+    """The tokens that the rows of a batch wrote after their stop, which the application trims off."""
+    usage_on_another_span: bool = False
+    """Another instrumentation's span of this call has these counts too."""
 
     def partly_read(self) -> "Reply":
-        """This reply with only what the server reported, for when we missed part of its text."""
+        """Give this reply with only what the server reported, for when we missed part of its text."""
         kept = tuple(
             each._replace(
                 tokens=None if each.tokens_estimated else each.tokens,
@@ -109,6 +122,7 @@ class Reply(NamedTuple):
                 output=Output(),
                 unread=True,
                 nameless_call=False,
+                empty_call=False,
             )
             for each in self.generations
         )

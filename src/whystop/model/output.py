@@ -2,7 +2,7 @@ from typing import Literal, NamedTuple
 
 Channel = Literal["text", "reasoning", "arguments"]
 Unclosed = Literal["reasoning", "json", "fence", "number", "lead_in", "field"]
-BreaksOff = Literal["fence", "bracket", "row", "item", "sentence"]
+BreaksOff = Literal["fence", "bracket", "row", "item", "sentence", "quote"]
 Difference = Literal["case", "width", "spacing"]
 
 
@@ -11,9 +11,9 @@ class Loop(NamedTuple):
 
     kind: Literal["token", "character", "word", "phrase", "block", "whitespace", "counter", "call"]
     repeats: int
-    """As far as the scanned tail shows; for whitespace, its length."""
+    """The number of repeats in the scanned tail. For whitespace, it is the length."""
     span: int
-    """Its length in characters; in tokens where it was found on ids, and in calls for those."""
+    """The loop's length: in characters, in tokens where it was found on ids, or in calls."""
     runaway: bool
     """Too long for a refrain, a rule or a row of zeros: a guard may step in."""
     certain: bool
@@ -41,21 +41,27 @@ class Output(NamedTuple):
     near_miss: tuple[str, Difference] | None = None
     """A requested stop that the text holds in another spelling, with more text after it."""
     control_token: str | None = None
-    """One of a fixed list, so never the user's own words."""
+    """The leaked token. It is from a fixed list, and so never the user's own words."""
     broken_text: bool = False
     """JSON was asked for, and the text does not parse."""
     call_in_text: bool = False
     """Tools were sent, and the text holds a call in a model's own markup."""
     breaks_off: BreaksOff | None = None
-    """What the text breaks off inside: a sentence, a list item, a fence, a bracket or a table row."""
+    """What the text breaks off inside: a sentence, a list item, a fence, a bracket, a quote or a row."""
     text: str = ""
-    """Its last few thousand characters. Like the next two, they are never exported."""
+    """The last few thousand characters. The text, the reasoning and the arguments are never exported."""
     reasoning: str = ""
     arguments: str = ""
     broken_arguments: bool = False
+    doubled_arguments: bool = False
+    """They are one whole object, and then another."""
+    open_json: bool = False
+    """The arguments, or the JSON that was asked for, end inside a string, an object or an array."""
+    call_in_reasoning: bool = False
+    """Tools were sent, and all that came is reasoning that holds a call."""
     end_probability: float | None = None
-    """From log probabilities: that of the end token, where the text ended."""
+    """The probability of the end token where the text ended, if log probabilities came."""
     end_chosen: bool = False
-    """From log probabilities: the last token is an end token."""
+    """True if log probabilities show that the last token is an end token."""
     end_passed: bool = False
-    """From log probabilities: an end token was chosen, and text followed."""
+    """True if log probabilities show that an end token was chosen, and text followed."""

@@ -22,7 +22,8 @@ class Request(NamedTuple):
     eos_missing: bool = False
     wants_json: bool = False
     tool_names: tuple[str, ...] = ()
-    """Of the tools that are sent. One that has no name stands as an empty one."""
+    """The names of the tools that are sent. A tool without a name has an empty one."""
+    tools_needing_arguments: tuple[str, ...] = ()
     logprobs: bool = False
     sampling: tuple[tuple[str, float], ...] = ()
     """Pairs such as ("temperature", 0.7), named as under `gen_ai.request.`."""
@@ -31,8 +32,10 @@ class Request(NamedTuple):
     hidden_choices: bool = False
     """The server makes more choices than it returns (`best_of`), and counts them all."""
     background: bool = False
+    warm_up: bool = False
+    """It prepares a cache or a connection, and asks for no output."""
     operation: str = "chat"
-    """As `gen_ai.operation.name` has it."""
+    """The value of `gen_ai.operation.name`."""
     takes_stops: bool = True
     """False where the API's maker takes none. Others who serve it may."""
     limit_name: str = "max_tokens"
@@ -61,6 +64,10 @@ class Request(NamedTuple):
     def continues_prompt(self) -> bool:
         """Ollama's `generate` puts its prompt into the chat template."""
         return self.operation == "text_completion" and self.api != "ollama"
+
+    def as_later_part(self) -> "Request":
+        """The reply continues an earlier one, in which its JSON or its required call may lie."""
+        return self._replace(infill=True, wants_json=False, must_call_tool=False)
 
     @property
     def can_stop(self) -> bool:

@@ -19,7 +19,7 @@ class Outcome(_Word):
 
 
 class Cause(_Word):
-    """In order of precedence: where several fit, the first wins."""
+    """Why a generation ended. Where several causes fit, the first wins."""
 
     CONTENT_FILTER = "content_filter"
     REFUSAL = "refusal"
@@ -65,6 +65,11 @@ OUTCOME_OF = {
     Cause.END_OR_STOP: Outcome.COMPLETE,
     Cause.END_OF_TURN: Outcome.COMPLETE,
 }
+
+
+def name_ending(outcome: str, cause: str) -> str:
+    """Join the two words, as in "truncated (max_tokens)", or give one where they are the same."""
+    return f"{cause}" if cause == outcome else f"{outcome} ({cause})"
 
 
 class Evidence(_Word):
@@ -125,7 +130,7 @@ class Finding(_Word):
     STOP_BREAKS_JSON = ("stop_breaks_json", _REQUEST, "Drop that stop when asking for tools or JSON.")
     STOP_OVERLAPS_CONTROL = ("stop_overlaps_control", _REQUEST, "Use the whole control token, or its id.")
     LIMIT_TOO_SMALL = ("limit_too_small", _REQUEST, "Raise the limit, or drop the stop.")
-    LIMIT_IMPLICIT = ("limit_implicit", _REQUEST, "Set max_new_tokens.")
+    LIMIT_IMPLICIT = ("limit_implicit", _REQUEST, "Set the number of new tokens yourself.")
     EOS_MISSING = ("eos_missing", _REQUEST, "Set eos_token_id, so that the model can end by itself.")
     STOP_IN_PROMPT = (
         "stop_in_prompt",

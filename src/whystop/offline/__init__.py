@@ -1,5 +1,6 @@
 """The diagnosis of live calls, on plain data. Nothing is patched, sent or recorded."""
 
+from whystop.diagnosis import endings_of, judge
 from whystop.diagnosis.request_findings import findings_of, request_problems
 from whystop.model import Ending
 from whystop.model.fields import Members
@@ -29,4 +30,4 @@ def explain(
     `response` is a dict, a client library's reply, a list of chunks, or the saved text or bytes of a JSON
     reply or a stream, with or without HTTP headers. Unreadable input raises `ValueError`.
     """
-    return read_exchange(request, response, provider).endings()
+    return endings_of(judge(read_exchange(request, response, provider).exchange))

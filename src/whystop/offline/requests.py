@@ -5,10 +5,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from whystop import formats
-from whystop.diagnosis.request_findings import Problem, prompt_problems
+from whystop.diagnosis.request_findings import prompt_problems
 from whystop.formats import Fit, Format, Server
 from whystop.formats.format import Keys
 from whystop.model import Request
+from whystop.model.exchange import Problem
 from whystop.model.fields import Members, count, fields, items
 from whystop.model.request import of_transformers
 from whystop.model.vocabulary import Finding
@@ -27,11 +28,11 @@ _HOSTS = {"openai": "api.openai.com", "anthropic": "api.anthropic.com"}
 class Saved(NamedTuple):
     request: Request
     problems: tuple[Problem, ...]
-    """Those that only the whole body shows."""
+    """The problems that only the whole body shows."""
 
 
 def read_body(document: object) -> dict[str, Any]:
-    """`document` is JSON, decoded or not. The arguments of a client's `create` or `parse` will do too."""
+    """Read a request from JSON, decoded or not, or from the arguments of a client's `create` or `parse`."""
     if isinstance(document, (str, bytes, bytearray)):
         document = as_json("request", as_text("request", document))
     if not isinstance(document, Mapping):
@@ -68,7 +69,7 @@ def read_saved(
     stops: Sequence[str] | None = None,
     limit: int | None = None,
 ) -> Saved:
-    """`stops` and `limit` replace the body's own."""
+    """Read a request's settings and problems. `stops` and `limit` replace the body's own."""
     request = _read(body, provider, sent_in)
     if stops:
         request = request._replace(stops=tuple(stops))
@@ -84,7 +85,7 @@ def read_saved(
 
 
 def _keys() -> Keys:
-    """Those of every format, as a saved request does not say which API it is for."""
+    """Give the keys of every format, as a saved request does not say which API it is for."""
     declared = (each.keys for each in formats.known().values())
     return Keys(*(tuple(dict.fromkeys(chain(*names))) for names in zip(*declared, strict=True)))
 

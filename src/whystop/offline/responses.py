@@ -19,7 +19,7 @@ class Response:
     status: int | None = None
     stream = False
     done = False
-    """Its last event is `[DONE]`. Like `break_line`, it is known once `chunks` has been read."""
+    """True if the last event is `[DONE]`. Like `break_line`, it is known once `chunks` has been read."""
     break_line: int | None = None
     """Where the event begins that the stream ends inside."""
     unless_streamed: InputError | None = None

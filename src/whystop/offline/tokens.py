@@ -4,14 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from whystop.model.errors import UserError
 from whystop.runtime import encodings
 
 LONGEST_STOP = 1000
 """Longer ones are not tokenized: tiktoken takes quadratic time on some."""
-
-
-class NoTokenizerError(Exception):
-    """Its message says why, and what to do."""
 
 
 class NamedTokenizer(NamedTuple):
@@ -30,7 +27,7 @@ class NamedTokenizer(NamedTuple):
 def for_model(model: str) -> NamedTokenizer:
     if name := encodings.name_for(model):
         return _tiktoken(name)
-    raise NoTokenizerError("name a tiktoken encoding or a Hugging Face tokenizer with --tokenizer")
+    raise UserError("name a tiktoken encoding or a Hugging Face tokenizer with --tokenizer")
 
 
 def by_name(name: str) -> NamedTokenizer:
@@ -44,9 +41,7 @@ def by_name(name: str) -> NamedTokenizer:
     try:
         import tokenizers
     except ImportError:
-        raise NoTokenizerError(
-            f"{name} is no tiktoken encoding; for Hugging Face, pip install tokenizers"
-        ) from None
+        raise UserError(f"{name} is no tiktoken encoding; for Hugging Face, pip install tokenizers") from None
     path = Path(name, "tokenizer.json") if Path(name).is_dir() else Path(name)
     try:
         if Path(name).exists():
@@ -55,7 +50,7 @@ def by_name(name: str) -> NamedTokenizer:
             loaded = tokenizers.Tokenizer.from_pretrained(name)
     except Exception as error:  # the library raises plain `Exception`
         cause = str(error).strip().partition("\n")[0]
-        raise NoTokenizerError(f"cannot load the tokenizer {path}: {cause}") from error
+        raise UserError(f"cannot load the tokenizer {path}: {cause}") from error
     if hasattr(loaded, "compile"):  # from tokenizers 1.0
         loaded.padding = loaded.truncation = None
         loaded = loaded.compile()
@@ -69,7 +64,5 @@ def _tiktoken(name: str) -> NamedTokenizer:
     encoding = encodings.load(name)
     if encoding is None:
         wanted = "" if name in encodings.COMMON else f" {name}"
-        raise NoTokenizerError(
-            f"the encoding {name} is not on disk; `whystop doctor --download{wanted}` gets it"
-        )
+        raise UserError(f"the encoding {name} is not on disk; `whystop doctor --download{wanted}` gets it")
     return NamedTokenizer(name, lambda text: encoding.encode(text, allowed_special="all"))

@@ -36,9 +36,9 @@ periodic: list[Job] = []
 def start() -> None:
     """Make sure that the thread runs. Not for finalizers or fork hooks."""
     global _started_in
-    if _started_in != (now := _process_and_threading()):
+    if _started_in != (now := process_and_threading()):
         _started_in = now
-        if not _spawn(partial(_work, now), THREAD_NAME):
+        if not spawn(partial(_work, now), THREAD_NAME):
             _started_in = None
 
 
@@ -53,7 +53,7 @@ def forget_parent() -> None:
 
 
 def submit(job: Job) -> None:
-    """It runs between one and two ticks from now, or at a `wait`."""
+    """Have a job run between one and two ticks from now, or at the next `wait`."""
     _jobs.append(job)
 
 
@@ -63,19 +63,6 @@ def wait(seconds: float) -> bool:
     while _jobs and time.monotonic() < deadline:
         _run_next()
     return until(lambda: not _jobs and _busy <= {threading.get_ident()}, deadline - time.monotonic())
-
-
-def run_apart(job: Job) -> Callable[[], bool]:
-    """Start a job that may hang, on a thread of its own. The result tells whether it has ended."""
-    ended: list[bool] = []
-
-    def work() -> None:
-        _run(job)
-        ended.append(True)
-
-    if not _spawn(work, f"{THREAD_NAME}-export"):
-        submit(work)
-    return lambda: bool(ended)
 
 
 def until(condition: Callable[[], bool], seconds: float) -> bool:
@@ -108,12 +95,12 @@ def _is_sdk_or_weakref(path: str) -> bool:
     return os.path.join("opentelemetry", "sdk", "") in path or path.endswith(f"{os.sep}weakref.py")
 
 
-def _process_and_threading() -> object:
-    """A key that changes when the thread must be started again: after a fork, or gevent's patching."""
+def process_and_threading() -> object:
+    """A key that changes when a thread must be started again: after a fork, or gevent's patching."""
     return os.getpid(), threading.get_ident
 
 
-def _spawn(work: Job, name: str) -> bool:
+def spawn(work: Job, name: str) -> bool:
     try:
         threading.Thread(target=work, name=name, daemon=True).start()
     except RuntimeError:  # no more threads, or Python 3.12 is exiting
@@ -125,7 +112,7 @@ def _work(started_in: object) -> None:
     while True:
         due = len(_jobs)
         threading.Event().wait(_TICK_SECONDS)  # unlike `time.sleep`, it is patched whenever threads are
-        if started_in is not _started_in or started_in != _process_and_threading():
+        if started_in is not _started_in or started_in != process_and_threading():
             return
         for _ in range(due):
             _run_next()

@@ -15,7 +15,6 @@ from itertools import pairwise
 from types import CodeType, FrameType
 
 from whystop.process import run_notes
-from whystop.process.run_notes import Note
 
 logger = logging.getLogger("whystop")
 
@@ -30,7 +29,7 @@ def report(stage: str) -> None:
     reraise_if_from_signal()
     counts[stage] += 1
     if counts[stage] == 1:
-        run_notes.write(Note.FAULT, stage)
+        run_notes.write(run_notes.FAULT, stage)
         # The exception's message is left out: it may quote a prompt or a reply.
         kind, _, trace = sys.exc_info()
         frames = "".join(traceback.format_tb(trace))
@@ -50,13 +49,13 @@ def warn_once(message: str) -> None:
 
 def report_unobserved(message: str) -> None:
     """Tell of generations that whystop does not see: at the end of `whystop run`, or else as a warning."""
-    if message not in warned and run_notes.write(Note.UNOBSERVED, message):
+    if message not in warned and run_notes.write(run_notes.UNOBSERVED, message):
         warned.add(message)
     warn_once(message)
 
 
 def reraise_if_from_signal() -> None:
-    """For an `except` block that would otherwise swallow a time limit such as Celery's."""
+    """Re-raise what a signal handler raised, so that an `except` block cannot swallow Celery's time limit."""
     frames = [frame for frame, _ in traceback.walk_tb(sys.exc_info()[2])]
     handlers = {_code_of(signal.getsignal(number)) for number in signal.valid_signals()}
     for below, frame in pairwise(frames):

@@ -1,65 +1,121 @@
-"""Says what the new replies of one feature show. Each is a new sample, so all of it is in counts."""
+"""Says what the new replies of one problem show. Each is a new sample, so all of it is in counts."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from whystop.diagnosis.request_findings import quoted
-from whystop.model.vocabulary import SUSPECT_FINDINGS, Cause, Outcome
+from whystop.diagnosis.naming import AS_SENT, quoted
+from whystop.diagnosis.summary import summarise
+from whystop.model.verdict import ChoiceVerdict
+from whystop.model.vocabulary import OUTCOME_OF, Finding, Outcome
+from whystop.offline.kept import last_words
+from whystop.replay.changes import has_suspect_stop
+from whystop.replay.plan import Replay
 from whystop.replay.sending import Result
 
-
-def lessons(results: Sequence[Result]) -> Iterator[str]:
-    answered = [each for each in results if each.ending.outcome is not Outcome.FAILED]
-    if answered:
-        yield from _of_removed_stops(answered)
-        yield from _of_endings(answered)
-    failures = Counter(each.ending.summary for each in results if each.ending.outcome is Outcome.FAILED)
-    yield from (f"{count} of {len(results)} failed. {summary}" for summary, count in failures.items())
+_MISTYPED = (Finding.STOP_ESCAPED, Finding.STOP_INVISIBLE, Finding.STOP_INVALID)
 
 
-def _of_removed_stops(results: Sequence[Result]) -> Iterator[str]:
-    """A reply that was written without a stop shows where that stop would have fired."""
-    removed = [
-        [stop for stop in each.replay.before.stops if stop and stop not in each.replay.after.stops]
-        for each in results
+class _NewReply(NamedTuple):
+    replay: Replay
+    choice: ChoiceVerdict
+    text: str
+
+    @property
+    def is_healthy(self) -> bool:
+        return not self.choice.suspect
+
+    @property
+    def first_stop(self) -> str | None:
+        """The removed stop that would have ended it."""
+        removed = (stop for stop in self.replay.before.stops if stop and stop not in self.replay.after.stops)
+        found = (stop for stop in removed if stop in self.text)
+        return min(found, key=lambda stop: self.text.find(stop) + len(stop), default=None)
+
+    def without_only(self, stop: str) -> str:
+        """Give the text as far as the other stops would let it go."""
+        places = (self.text.find(other) for other in self.replay.before.stops if other and other != stop)
+        return self.text[: min((at for at in places if at > self.text.find(stop)), default=None)]
+
+
+def lessons(results: Sequence[Result], place: str) -> Iterator[str]:
+    """The results are of one feature's problem under one change. `place` is where its call is written."""
+    replies = [
+        _NewReply(result.replay, choice, text)
+        for result in results
+        for choice, text in zip(result.verdict.choices, result.texts, strict=False)
     ]
-    firsts = [_first_stop(each.text, stops) for each, stops in zip(results, removed, strict=True)]
-    for stop, sent in Counter(stop for stops in removed for stop in dict.fromkeys(stops)).items():
-        hit = [each for each, first in zip(results, firsts, strict=True) if first == stop]
-        if not hit:
-            yield f"{quoted(stop)} fires in 0 of {sent}."
-            continue
-        lost = 1 - sum(each.text.find(stop) for each in hit) / sum(len(each.text) for each in hit)
-        at_least = "at least " * any(each.ending.outcome is Outcome.TRUNCATED for each in hit)
-        cost = f"throws away {at_least}{lost:.0%} of the answer"
-        yield f"{quoted(stop)} fires in {len(hit)} of {sent}, and {cost}."
+    healthy = [each for each in replies if each.is_healthy]
+    yield _headline(replies, healthy)
+    yield from _of_removed_stops([each for each in replies if each.choice.outcome is not Outcome.FAILED])
+    troubles = Counter(summarise(each.choice, AS_SENT) for each in replies if not each.is_healthy)
+    yield from (f"{count} of {len(replies)}: {summary}" for summary, count in troubles.most_common(3))
+    if len(healthy) == len(replies):
+        yield from _what_to_write(replies, place)
+    shown = (healthy or replies)[0].choice.generation.output
+    if said := last_words(shown.arguments or shown.text):
+        yield f"ends: {quoted(said)}"
 
 
-def _first_stop(text: str, stops: Sequence[str]) -> str | None:
-    return min(
-        (stop for stop in stops if stop in text), key=lambda stop: text.find(stop) + len(stop), default=None
-    )
+def _headline(replies: list[_NewReply], healthy: list[_NewReply]) -> str:
+    state = "Healthy" if len(healthy) == len(replies) else "Partly healthy" if healthy else "Not healthy"
+    counts = [each.choice.generation.tokens for each in healthy if each.choice.generation.tokens is not None]
+    about = "about " * any(each.choice.generation.tokens_estimated for each in healthy)
+    within = f", within {about}{max(counts):,} tokens" if counts else ""
+    noun = "generation" if len(replies) == 1 else "generations"
+    return f"{state}: {len(healthy)} of {len(replies)} {noun} ended well{within}."
 
 
-def _of_endings(results: Sequence[Result]) -> Iterator[str]:
-    endings = [each.ending for each in results]
-    if whole := [ending for ending in endings if ending.outcome is Outcome.COMPLETE]:
-        how = "by themselves" if len(whole) > 1 else "by itself"
-        how += " or at a stop" * any(ending.stop_hit is not False for ending in whole)
-        counts = [ending.tokens_generated for ending in whole if ending.tokens_generated is not None]
-        about = "about " * any(ending.tokens_estimated for ending in whole)
-        within = f" within {about}{max(counts):,} tokens" if counts else ""
-        share = f"All {len(whole)}" if len(whole) == len(endings) > 1 else f"{len(whole)} of {len(endings)}"
-        yield f"{share} ended {how}{within}."
-    others = Counter(
-        (ending.cause, ending.token_limit) for ending in endings if ending.outcome is not Outcome.COMPLETE
+def _of_removed_stops(replies: list[_NewReply]) -> Iterator[str]:
+    """A reply that was written without a stop shows where that stop would have fired."""
+    removed = Counter(
+        stop
+        for each in replies
+        for stop in dict.fromkeys(each.replay.before.stops)
+        if stop and stop not in each.replay.after.stops
     )
-    for (cause, limit), count in others.items():
-        what = f"reached the limit of {limit:,} tokens" if cause is Cause.MAX_TOKENS else f"ended as {cause}"
-        yield f"{count} of {len(endings)} {what}."
-    found = Counter(
-        finding for ending in endings for finding in ending.findings if finding in SUSPECT_FINDINGS
-    )
-    yield from (
-        f"{count} of {len(endings)} had {finding}. {finding.remedy}" for finding, count in found.items()
-    )
+    for stop, sent in removed.items():
+        hit = [each for each in replies if each.first_stop == stop]
+        fires = f"{quoted(stop)} fires in {len(hit)} of {sent}"
+        if later := sum(stop in each.text for each in replies) - len(hit):
+            fires += f" (and would in {later} more, but for an earlier stop)"
+        answers = [(each, each.without_only(stop)) for each in hit if each.is_healthy]
+        if whole := [(each, text) for each, text in answers if text.partition(stop)[2].strip()]:
+            lost = 1 - sum(text.find(stop) for _, text in whole) / sum(len(text) for _, text in whole)
+            share = "all" if lost == 1 else f"{min(max(lost, 0.01), 0.99):.0%}"
+            # What follows a sound stop may be a made-up next turn, which is no part of the answer.
+            is_loss = any(has_suspect_stop(each.replay.kept) for each, _ in whole)
+            yield f"{fires}, and " + (
+                f"throws away {share} of the answer." if is_loss else f"cuts off {share} of the text."
+            )
+        elif any(not each.is_healthy for each in hit):
+            yield f"{fires}. Without it the model runs on, so what it cuts off is not shown to be an answer."
+        else:
+            yield f"{fires}."
+
+
+def _what_to_write(replies: list[_NewReply], place: str) -> Iterator[str]:
+    """A change is advised only where a new reply would have ended badly without it."""
+    replay = replies[0].replay
+    stops, limit = replay.changes
+    if limit is not None and OUTCOME_OF[replay.kept.ending.cause] is Outcome.TRUNCATED:
+        old = replay.kept.ending.token_limit
+        generations = [each.choice.generation for each in replies]
+        fit = old is not None and all((each.tokens or old) < old for each in generations)
+        if fit and not any(each.tokens_estimated for each in generations):
+            yield f"These fit the old limit of {old:,} too, so they prove nothing about the new one."
+        else:
+            doubt = " By an estimate, which misses hidden reasoning, these fit the old limit too."
+            yield f"Write {replay.limit_name}={limit} at {place}.{doubt * fit}"
+    mistyped = [each for each in replies[0].choice.problems if each.finding in _MISTYPED]
+    if stops and mistyped:
+        yield f"Do not write these stops: {AS_SENT.describe(mistyped[0])}. {mistyped[0].finding.remedy}"
+    elif stops:
+        yield f"Write the stops {', '.join(map(quoted, stops))} at {place}."
+    elif stops is not None:
+        harmful = (each.first_stop for each in replies if has_suspect_stop(each.replay.kept))
+        was_refused = replay.kept.ending.outcome is Outcome.FAILED
+        if fired := replay.before.stops if was_refused else [*dict.fromkeys(filter(None, harmful))]:
+            yield f"Remove the stop{'s' * (len(fired) > 1)} {', '.join(map(quoted, fired))} at {place}."
+        elif not any(each.first_stop for each in replies):
+            yield "No stop would have fired, so these do not show that one was the cause."

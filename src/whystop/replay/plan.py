@@ -1,4 +1,4 @@
-"""Chooses the kept requests that are safe and useful to send again, and changes their settings."""
+"""Chooses the kept requests that are safe and useful to send again."""
 
 import json
 import re
@@ -6,51 +6,41 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from whystop import formats
+from whystop.formats import Format
+from whystop.formats.resending import Resending, unlisted
 from whystop.model import Request
-from whystop.model.fields import Members, fields, items
-from whystop.model.vocabulary import Outcome
+from whystop.model.fields import Members
 from whystop.offline.kept import KeptCall
-from whystop.replay.vendors import APIS, Target, destination
+from whystop.replay import LeftOutError, changes, targets
+from whystop.replay.changes import Changes
+from whystop.replay.targets import Routing, Target
 
-DEFAULT_LIMIT = 4096
-"""For a request that has none, so that the cost has a bound."""
-
-_ACTING_MEMBERS = {
-    **dict.fromkeys(
-        ("previous_response_id", "conversation", "container"), "is part of a stored conversation"
-    ),
-    **dict.fromkeys(
-        ("mcp_servers", "web_search_options", "data_sources", "plugins"), "uses the server's own tools"
-    ),
-    "background": "is a background job",
-}
-_MODELS_WITH_TOOLS = re.compile(r"search|compound|sonar|:online")
-_ONE_WHOLE_REPLY = ("stream", "stream_options", "n", "best_of", "store", "candidateCount", "candidate_count")
-# The object that holds the settings, the name of the stops, and the names that the limit may have.
-_SETTINGS = {
-    "chat": (None, "stop", ("max_completion_tokens", "max_tokens", "n_predict")),
-    "completions": (None, "stop", ("max_tokens", "n_predict")),
-    "responses": (None, "stop", ("max_output_tokens",)),
-    "messages": (None, "stop_sequences", ("max_tokens",)),
-    "gemini": ("generationConfig", "stopSequences", ("maxOutputTokens", "max_output_tokens")),
-    "ollama": ("options", "stop", ("num_predict",)),
-}
+MOST_CALLS = 50
+_RUNS_TOOLS_UNASKED = re.compile(r"(?<![a-z])(?:search|deep-research|sonar|compound|online)(?![a-z])")
 
 
-class Changes(NamedTuple):
-    stops: tuple[str, ...] | None = None
-    """None leaves them as they were."""
-    limit: int | None = None
+class Options(NamedTuple):
+    changes: Changes | None = None
+    """None tries the advised fix of each problem."""
+    routing: Routing = Routing()
+    allowed: tuple[str, ...] = ()
+    """The fields that may be sent although their format does not list them."""
+    most_calls: int = MOST_CALLS
 
 
 class Replay(NamedTuple):
     kept: KeptCall
     before: Request
     after: Request
+    changes: Changes
+    limit_name: str
     body: Members
-    destination: Target
+    target: Target
+    is_protected: bool
+    """True if it gains a limit that neither the original nor the user gave it."""
 
     @property
     def input_tokens(self) -> int:
@@ -60,78 +50,87 @@ class Replay(NamedTuple):
 class Plan(NamedTuple):
     replays: list[Replay]
     left_out: Counter[str]
-    """By the reason."""
+    """The number of calls, by the reason."""
 
 
-def make_plan(kept: Sequence[KeptCall], changes: Changes, base_url: str | None, most_calls: int) -> Plan:
-    by_feature: defaultdict[str, list[Replay]] = defaultdict(list)
+DEFAULTS = Options()
+
+
+def make_plan(kept: Sequence[KeptCall], options: Options = DEFAULTS) -> Plan:
+    by_feature: defaultdict[object, dict[object, Replay]] = defaultdict(dict)
     left_out: Counter[str] = Counter()
     for call in kept:
-        replay = _prepare(call, changes, base_url)
-        if isinstance(replay, str):
-            left_out[replay] += 1
+        try:
+            replay = _prepare(call, options)
+        except LeftOutError as reason:
+            left_out[str(reason)] += 1
         else:
-            by_feature[call.feature].append(replay)
+            # A call with several choices may be kept for several problems, and is sent once for one change.
+            by_feature[call.feature].setdefault((call.end_ns, replay.changes), replay)
     # In turns, so that the cap and Ctrl-C leave some of each feature.
-    replays = list(filter(None, chain(*zip_longest(*by_feature.values()))))
-    left_out[f"past --max-calls {most_calls}"] = len(replays[most_calls:])
-    return Plan(replays[:most_calls], +left_out)
+    replays = list(filter(None, chain(*zip_longest(*(own.values() for own in by_feature.values())))))
+    servers = sorted({targets.server_of(each.kept) for each in replays})
+    if len(servers) > 1 and any(options.routing[:2]) and not options.routing.hosts:
+        left_out[f"they first went to several servers ({', '.join(servers)}); pick with --host"] = len(
+            replays
+        )
+        replays = []
+    left_out[f"--max-calls is {options.most_calls}"] = len(replays[options.most_calls :])
+    return Plan(replays[: options.most_calls], +left_out)
 
 
-def _prepare(call: KeptCall, changes: Changes, base_url: str | None) -> Replay | str:
-    if call.api not in APIS:
-        return f"replay does not speak the {call.api} API"
+def _prepare(call: KeptCall, options: Options) -> Replay:
+    if options.routing.hosts and not targets.is_picked(call, options.routing.hosts):
+        raise LeftOutError(f"--host does not name {targets.server_of(call)}")
+    sent_in, how = _format_of(call)
     if call.request is None:
-        return "the request was too large to keep"
-    if acts := _could_act(call.request, call.ending.model or ""):
-        return f"could act, since it {acts}"
-    before = _read(call, call.request)
-    stops_matter = changes.stops is not None and bool(before.stops or changes.stops)
-    limit_matters = changes.limit is not None and call.ending.outcome is Outcome.TRUNCATED
-    if changes != Changes() and not (stops_matter or limit_matters):
-        return "sends no stop" if changes.limit is None else "was not cut"
-    if isinstance(to := destination(call, base_url), str):
-        return to
-    stops = before.stops if changes.stops is None else changes.stops
-    body = _changed(call, call.request, stops, changes.limit or before.limit or DEFAULT_LIMIT)
-    return Replay(call, before, _read(call, body)._replace(stream=False), body, to)
+        raise LeftOutError("the request was not kept, as it was over 2 MB or went by no HTTP library")
+    before = _read(sent_in, call.request, call.host, call.url or call.path)
+    chosen = (
+        changes.advised(call, before)
+        if options.changes is None
+        else changes.relevant(options.changes, call, before)
+    )
+    _check_fields(call, call.request, how, options.allowed)
+    is_protected = (
+        bool(before.stops) and chosen.stops is not None and chosen.limit is None and before.limit is None
+    )
+    sent = (
+        chosen._replace(limit=changes.PROTECTIVE_LIMIT + (how.thinking_budget(call.request) or 0))
+        if is_protected
+        else chosen
+    )
+    body = changes.applied(sent, call.request, how, before)
+    target = targets.target_of(call, sent_in.provider, how, options.routing)
+    after = _read(sent_in, body, urlsplit(target.url).hostname, target.url)
+    name = changes.limit_name(call.request, how, before)
+    return Replay(call, before, after, chosen, name, body, target, is_protected)
 
 
-def _could_act(body: Members, model: str) -> str | None:
-    for name, what in _ACTING_MEMBERS.items():
-        if body.get(name) not in (None, False, []):
-            return what
-    if fields(body.get("prompt")):  # a stored prompt may bring tools of its own
-        return _ACTING_MEMBERS["conversation"]
-    runs_tools = _MODELS_WITH_TOOLS.search(model) or not all(map(_is_applications, items(body.get("tools"))))
-    return _ACTING_MEMBERS["mcp_servers"] if runs_tools else None
+def _format_of(call: KeptCall) -> tuple[Format, Resending]:
+    """The address decides, since one client may send its requests on in another's format."""
+    if call.api not in formats.known():
+        raise LeftOutError("the model ran inside the program")
+    address = targets.parsed(call.url or "")
+    sent_in = formats.at_path(unquote(address.path)) if address else formats.known()[call.api]
+    if sent_in is None or sent_in.resending is None or not sent_in.resending.path:
+        raise LeftOutError(f"replay does not speak the {sent_in.name if sent_in else call.api} API")
+    return sent_in, sent_in.resending
 
 
-def _is_applications(tool: object) -> bool:
-    """Whether the server only names the tool, and the application would have to run it."""
-    members = fields(tool)
-    if "type" in members:
-        return members["type"] in ("function", "custom")
-    return "name" in members or members.keys() <= {"functionDeclarations", "function_declarations"}
+def _check_fields(call: KeptCall, body: dict[str, object], how: Resending, allowed: tuple[str, ...]) -> None:
+    if call.left_out:
+        raise LeftOutError(f"{', '.join(call.left_out)} could hold a credential, and so was not kept")
+    names = [each.name for each in unlisted(body, how.safe)]
+    if _RUNS_TOOLS_UNASKED.search(str(body.get("model") or call.ending.model).rpartition("/")[2].lower()):
+        names.append("model")
+    if refused := [name for name in dict.fromkeys(names) if name not in allowed]:
+        allowing = " ".join(f"--allow {name}" for name in refused)
+        raise LeftOutError(
+            f"{', '.join(refused)} may make the server act; if that is harmless, add {allowing}"
+        )
 
 
-def _read(call: KeptCall, body: Members) -> Request:
-    sent_in = formats.known()[call.api]
-    return sent_in.read_request(body, formats.Server(sent_in.provider, call.host), call.path)
-
-
-def _changed(call: KeptCall, original: Members, stops: tuple[str, ...], limit: int) -> Members:
-    holder, stop_name, limit_names = _SETTINGS[call.api]
-    body = {name: value for name, value in original.items() if name not in _ONE_WHOLE_REPLY}
-    settings = body
-    if holder is not None:
-        given = fields(body.get(holder) or body.pop("generation_config", None))
-        settings = body[holder] = {name: each for name, each in given.items() if name not in _ONE_WHOLE_REPLY}
-    for name in (stop_name, "stop_sequences"):
-        settings.pop(name, None)
-    if stops:
-        settings[stop_name] = list(stops)
-    # Many compatible servers know only the older name, and OpenAI's reasoning models only the newer.
-    usual = "max_tokens" if call.api == "chat" and call.host != "api.openai.com" else limit_names[0]
-    settings.update(dict.fromkeys([name for name in limit_names if name in settings] or [usual], limit))
-    return body | {"ollama": {"stream": False}, "responses": {"store": False}}.get(call.api, {})
+def _read(sent_in: Format, body: Members, host: str | None, url: str) -> Request:
+    path = unquote(url.partition("?")[0])
+    return sent_in.read_request(body, formats.Server(sent_in.provider, host), path)

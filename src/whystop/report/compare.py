@@ -8,15 +8,16 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from whystop.report import inference
-from whystop.report.calls import ORDINARY
+from whystop.model.errors import UserError
+from whystop.model.features import FeatureId
+from whystop.report import inference, matching
 from whystop.report.counts import Counts
-from whystop.report.entries import Json, most_first
-from whystop.report.errors import ReportError
+from whystop.report.entries import Json, callers, most_first
 from whystop.report.inference import Estimate, Sample
+from whystop.report.matching import Features
 from whystop.report.problems import SUSPECT_FINDING_NAMES
+from whystop.report.rows import ORDINARY
 from whystop.report.split import NOT_SET, Split
-from whystop.report.tally import Feature, Tally
 
 FALSE_REGRESSIONS, OTHER_FALSE_CHANGES = 0.04, 0.01
 """The chance of any false alarm in a report, however many measures it compares."""
@@ -28,6 +29,7 @@ _SHORTENED_TO = 0.75
 """A change of stops is a regression if the mean reply shrinks to this fraction of its length."""
 _USUAL_SHARE = 0.1
 """A setting that fewer calls have is not named."""
+_OVERALL: Json = {"service": None, "workload": None, "origin": None, "part": None, "callers": []}
 
 _Table = tuple[int, int, int, int]
 """Hits and size before, and hits and size after."""
@@ -58,75 +60,59 @@ class _Sides(NamedTuple):
     """Each feature's two sides, where there are several."""
 
 
-def with_baseline(baseline: Tally, current: Tally, exempt: Collection[str] = ()) -> list[Json]:
+def with_baseline(before: Features, after: Features) -> list[Json]:
     """The whole runs, then each feature. Not by model, which may be what changed."""
-    before, after = (
-        {feature: counts for feature, counts in features.items() if not is_exempt(exempt, *feature)}
-        for features in _features(baseline, current)
-    )
-    if not (before and after):
-        raise ReportError("--exempt leaves nothing to compare")
-    labels = {"by": None, "service": None, "before": "baseline", "after": "this run", "new": False}
-    pairs = [_pooled(labels, before, after)]
-    if len(before | after) > 1:
-        others = _stand_in(before, after)
-        for each in sorted(after, key=lambda feature: (feature not in before, repr(feature))):
-            named = {**labels, **_named(each), "new": each not in before}
-            pairs.append(_Sides(named, before.get(each, others), after[each]))
-    return _judge(pairs)
+    labels = {"by": None, "before": "baseline", "after": "this run", "new": False}
+    sides = [_pooled({**labels, **_OVERALL}, before, after)]
+    for pair in sorted(matching.pairs(before, after), key=lambda pair: pair.is_new):
+        if pair.is_new or (pair.before.keys(), pair.after.keys()) != (before.keys(), after.keys()):
+            named = {**labels, **_named(pair.feature, pair.part, pair.after), "new": pair.is_new}
+            sides.append(_pooled(named, pair.before, pair.after))
+    return _judge(sides)
 
 
-def is_exempt(exempt: Collection[str], *names: str | None) -> bool:
-    """A function or a task may be given without its module or its kind."""
-    return any(
-        name == each or name.endswith((f".{each}", f" {each}")) for name in names if name for each in exempt
-    )
-
-
-def _pooled(labels: Json, before: dict[Feature, Counts], after: dict[Feature, Counts]) -> _Sides:
+def _pooled(labels: Json, earlier: Features, later: Features) -> _Sides:
+    before, after = matching.without_lines(earlier), matching.without_lines(later)
     strata = [(before[each], after[each]) for each in before if each in after]
     if new := [counts for feature, counts in after.items() if feature not in before]:
-        strata.append((_stand_in(before, after), Counts.sum(new)))
-    totals = Counts.sum(before.values()), Counts.sum(after.values())
-    is_mixed = len(before | after) > 1
-    return _Sides({**labels, "workload": None, "origin": None}, *totals, tuple(strata) * is_mixed)
+        vanished = [counts for feature, counts in before.items() if feature not in after]
+        strata.append((Counts.sum(vanished or before.values()), Counts.sum(new)))
+    is_mixed = max(len(before), len(after)) > 1 and not labels["new"]
+    return _Sides(labels, Counts.sum(before.values()), Counts.sum(after.values()), tuple(strata) * is_mixed)
 
 
-def _stand_in(before: dict[Feature, Counts], after: dict[Feature, Counts]) -> Counts:
-    """The baseline for a new feature: the vanished ones, since it may be a rename, or else all."""
-    return Counts.sum(
-        [counts for feature, counts in before.items() if feature not in after] or before.values()
-    )
-
-
-def unmatched(baseline: Tally, current: Tally) -> list[Json]:
+def unmatched(before: Features, after: Features) -> list[Json]:
     """The features that only one run has."""
-    before, after = _features(baseline, current)
     entries = []
     for state, features, others in (("new", after, before), ("vanished", before, after)):
         size = sum(counts.generations for counts in features.values())
-        for feature in sorted(features.keys() - others.keys(), key=repr):
-            counts = features[feature]
+        for feature, counts in matching.unpaired(features, others):
             figures = {"generations": counts.generations, "share": counts.generations / size}
-            entries.append({**_named(feature), "state": state, **figures, "suspect": counts.suspect})
+            named = _named(feature, feature.chain, {})
+            entries.append({**named, "state": state, **figures, "suspect": counts.suspect})
     return sorted(entries, key=lambda entry: (entry["state"], -entry["suspect"], -entry["generations"]))
 
 
-def between_parts(split: Split) -> list[Json]:
+def between_parts(split: Split, exempt: Collection[str] = ()) -> list[Json]:
     """Each value of the attribute against the first, within each service."""
     if list(split.parts()) == [NOT_SET]:
-        raise ReportError(f"--by {split.attribute}: no span or resource has that attribute")
+        raise UserError(f"--by {split.attribute}: no span or resource has that attribute")
     several = len(split.services) > 1
     within = {service if several else None: split.parts(service) for service in split.services}
     # Where no service has two values, they can only be compared across services. Versions never can.
     if all(len(parts) < 2 for parts in within.values()) and "version" not in split.attribute:
         within = {None: split.parts()}
-    pairs = []
+    sides = []
     for service, parts in within.items():
-        (reference, before), *others = parts.items()
-        labels = {"by": split.attribute, "service": service, "before": reference, "new": False}
-        pairs += [_pooled({**labels, "after": value}, before, after) for value, after in others]
-    return _judge(pairs)
+        judged = {
+            value: matching.merged(own, lambda feature: feature._replace(service=""))
+            for value, features in parts.items()
+            if (own := {each: n for each, n in features.items() if not any(map(each.answers_to, exempt))})
+        }
+        reference, *others = list(judged) or [""]
+        labels = {**_OVERALL, "by": split.attribute, "service": service, "before": reference, "new": False}
+        sides += [_pooled({**labels, "after": value}, judged[reference], judged[value]) for value in others]
+    return _judge(sides)
 
 
 def distinct(comparisons: list[Json], flag: str) -> list[tuple[Json, Json]]:
@@ -143,9 +129,11 @@ def distinct(comparisons: list[Json], flag: str) -> list[tuple[Json, Json]]:
                 measures = harmful
                 break
         found += [(comparison, measure) for measure in measures]
-    local = {(m["kind"], m["name"]) for comparison, m in found if comparison["workload"] is not None}
-    local |= {("suspect", "suspect")} if local else set()
-    kept = [(c, m) for c, m in found if c["workload"] is not None or (m["kind"], m["name"]) not in local]
+    kept = [
+        (comparison, measure)
+        for comparison, measure in found
+        if not any(is_inside(other, comparison) and _accounts_for(its, measure) for other, its in found)
+    ]
     return sorted(kept, key=lambda pair: (not pair[1]["regression"], -_affected(*pair)))
 
 
@@ -155,14 +143,31 @@ def _affected(comparison: Json, measure: Json) -> float:
     return float(abs(measure["difference"]["value"]) * comparison["generations"]["after"])
 
 
-def _features(baseline: Tally, current: Tally) -> tuple[dict[Feature, Counts], dict[Feature, Counts]]:
-    # Spans of an older whystop have no origin, and every origin would be new beside them.
-    with_origins = baseline.has_origins and current.has_origins
-    return baseline.by_feature(with_origins), current.by_feature(with_origins)
+def is_inside(inner: Json, outer: Json) -> bool:
+    if inner is outer or inner["workload"] is None or outer["workload"] is None:
+        return inner["workload"] is not None and outer["workload"] is None
+    is_same_group = all(inner[name] == outer[name] for name in ("service", "workload", "origin"))
+    return (
+        is_same_group
+        and (inner["part"] or "").startswith(outer["part"] or "")
+        and inner["part"] != outer["part"]
+    )
 
 
-def _named(feature: Feature) -> Json:
-    return {"workload": feature[0], "origin": feature[1]}
+def _accounts_for(inner: Json, outer: Json) -> bool:
+    is_same = outer["kind"] == "suspect" or (inner["kind"], inner["name"]) == (outer["kind"], outer["name"])
+    return is_same and inner["regression"] == outer["regression"]
+
+
+def _named(feature: FeatureId, part: str, members: Features) -> Json:
+    lines = feature.lines or next(iter(members), feature).lines
+    return {
+        "service": feature.service or None,
+        "workload": feature.workload,
+        "origin": feature.origin,
+        "part": part or None,
+        "callers": callers(feature.callers, lines),
+    }
 
 
 def _judge(pairs: list[_Sides]) -> list[Json]:

@@ -4,22 +4,24 @@ Every list comes with its most important entry first, whatever the order of the 
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from functools import partial
+from itertools import chain
 
-from whystop.diagnosis.summary import RAN_ON
+from whystop.diagnosis.advice import RAN_ON
 from whystop.model.vocabulary import Cause, Outcome
 from whystop.report import entries, over_time
-from whystop.report.calls import Group, Seller
 from whystop.report.counts import Counts
 from whystop.report.entries import Json, most_first
+from whystop.report.examples import Examples
 from whystop.report.inference import quantile
 from whystop.report.limits import advise
 from whystop.report.loading import CountedRun
 from whystop.report.parts import Part, parts_of
 from whystop.report.prices import INPUT_WEIGHT, price_of
 from whystop.report.problems import ProblemCounts, ProblemKind
+from whystop.report.rows import Group, Seller
 from whystop.report.tally import MOST_GROUPS
 
 VERSION = 1
@@ -32,22 +34,22 @@ _OVERSIZED = 4
 _Cost = Callable[[str, Counter[Seller], str], float | None]
 
 
-def build(run: CountedRun) -> Json:
+def build(run: CountedRun, examples: Examples | None = None) -> Json:
     timeline, tally = run.timeline, run.tally
     cost = partial(
         _cost, entries.moment(timeline.last_ns) if timeline.strands else datetime.now(timezone.utc)
     )
-    parts = {group: parts_of(tally.variants[group]) for group in tally.groups}
-    ordered = sorted(
-        tally.groups.items(), key=lambda item: (-item[1].suspect, -item[1].generations, repr(item[0]))
-    )
+    parts, totals = {group: parts_of(own) for group, own in tally.variants.items()}, tally.groups
+    ordered = sorted(totals.items(), key=lambda item: (-item[1].suspect, -item[1].generations, repr(item[0])))
     groups = {group: _group(group, counts, parts[group], cost) for group, counts in ordered}
-    problems = [
-        _problem(kind, counts, cost)
-        | _suggestions(kind, counts, groups.get(kind.group), parts.get(kind.group, []))
+    examples = examples or Examples()
+    by_kind = {
+        kind: _problem(kind, counts, cost)
+        | _within_group(kind, counts, groups.get(kind.group), parts.get(kind.group, []), examples)
         for kind, counts in sorted(tally.problems.kinds.items(), key=lambda item: repr(item[0]))
-    ]
-    problems.sort(key=lambda problem: (-weight(problem), -problem["count"]))
+    }
+    kinds = sorted(by_kind, key=lambda kind: (-weight(by_kind[kind]), -by_kind[kind]["count"]))
+    problems = [by_kind[kind] for kind in kinds]
     return {
         "version": VERSION,
         "start": entries.time(timeline.first_ns) if timeline.strands else None,
@@ -56,7 +58,7 @@ def build(run: CountedRun) -> Json:
         "calls": run.calls,
         "calls_from_other_instrumentations": run.foreign,
         "duplicate_spans": run.duplicates,
-        **entries.shares(tally.total()),
+        **entries.shares(Counts.sum(totals.values())),
         "wasted_tokens": sum(problem["wasted_tokens"] for problem in problems),
         "wasted_usd": _total([problem["wasted_usd"] for problem in problems]),
         "wasted_input_tokens": sum(problem["wasted_input_tokens"] for problem in problems),
@@ -64,9 +66,11 @@ def build(run: CountedRun) -> Json:
         "problems": problems,
         "call_sites": _call_sites(problems),
         "groups": list(groups.values()),
-        "timeline": over_time.of(timeline),
+        "timeline": over_time.of(timeline, kinds),
         "filtered_out": _filtered_out(run),
-        "resend": run.resend,
+        "resend": [each.id for each in run.resend],
+        "resend_from": [each.file for each in run.resend],
+        "internal_errors": run.faults,
         "baseline": [],
         "comparisons": [],
         "unmatched": [],
@@ -76,14 +80,14 @@ def build(run: CountedRun) -> Json:
 
 
 def weight(waste: Json) -> float:
-    """In output tokens, since most models have no known price."""
+    """Weigh waste in output tokens, since most models have no known price."""
     return float(waste["wasted_tokens"] + INPUT_WEIGHT * waste["wasted_input_tokens"])
 
 
 def _group(group: Group, counts: Counts, parts: list[Part], cost: _Cost) -> Json:
     spent = {"input": counts.retried_input, "output": counts.retried_output}
     retries = {
-        "requests": counts.attempts[2],
+        "requests": max(counts.attempts.values(), default=0),
         "calls": counts.attempts.total(),
         "most_attempts": max(counts.attempts, default=1),
         **{f"{side}_tokens": tokens.total() for side, tokens in spent.items()},
@@ -93,8 +97,14 @@ def _group(group: Group, counts: Counts, parts: list[Part], cost: _Cost) -> Json
         **group._asdict(),
         **_counted(counts),
         "retries": retries if counts.attempts else None,
-        "parts": [{"part": part.name, "caller": part.caller, **_counted(part.counts)} for part in parts],
+        "parts": [_named(part) | _counted(part.counts) for part in parts],
     }
+
+
+def _named(part: Part) -> Json:
+    callers, lines, _ = part.variants[0]
+    nearest = callers[0].removeprefix("__main__.") if callers else None
+    return {"part": part.name, "caller": nearest, "callers": entries.callers(callers, lines)}
 
 
 def _counted(counts: Counts) -> Json:
@@ -120,12 +130,12 @@ def _counted(counts: Counts) -> Json:
 
 
 def _advice(counts: Counts) -> Json | None:
-    if counts.endings[_EXPECTED_CUT]:
+    """Advice is for one line's calls, and never below a limit that has cut one of them."""
+    cut = counts.cut - counts.cut_by_server
+    if counts.endings[_EXPECTED_CUT] or len(counts.cut_sites) > 1:
         return None
-    advice = advise(
-        counts.whole, counts.cut - counts.cut_by_server, counts.interrupted + counts.cut_by_server
-    )
-    if advice is None:
+    advice = advise(counts.whole, cut, counts.interrupted + counts.cut_by_server)
+    if advice is None or advice.suggested <= max(cut, default=0):
         return None
     in_force = quantile(counts.limits, 0.5) if counts.limits else 0
     oversized = bool(counts.reserving) and not advice.at_least and in_force >= _OVERSIZED * advice.suggested
@@ -160,7 +170,7 @@ def _output_tokens(counts: Counts) -> Json | None:
 
 
 def _cost(when: datetime, model: str, tokens: Counter[Seller], side: str) -> float | None:
-    """None unless every seller's price is known."""
+    """Price these tokens, if every seller's price is known."""
     priced = [(price_of(model, *seller, when), count) for seller, count in (+tokens).items()]
     costs = [getattr(price, side) * count for price, count in priced if price is not None]
     return _total(costs) if len(costs) == len(priced) else None
@@ -185,32 +195,38 @@ def _problem(kind: ProblemKind, counts: ProblemCounts, cost: _Cost) -> Json:
         "wasted_usd": cost(kind.group.model, counts.wasted, "output"),
         "wasted_input_tokens": counts.wasted_input.total(),
         "wasted_input_usd": cost(kind.group.model, counts.wasted_input, "input"),
-        "summary": counts.summary(kind.wording),
+        "summary": most_first(counts.summaries)[0][0] if counts.summaries else None,
+        "summary_varies": len(counts.summaries) > 1,
         "cluster": counts.cluster(),
         "call_site": kind.site and entries.call_site(kind.site),
         "trace_ids": [trace_id for _, trace_id in counts.latest],
-        "last_words": None,
+        "samples": sorted(counts.samples, key=lambda sample: (len(sample) * sample.isdecimal(), sample)),
     }
 
 
-def _suggestions(kind: ProblemKind, counts: ProblemCounts, group: Json | None, parts: list[Part]) -> Json:
-    """Where the problem is within its group, and the limit to set there."""
+def _within_group(
+    kind: ProblemKind, counts: ProblemCounts, group: Json | None, parts: list[Part], examples: Examples
+) -> Json:
+    """Which of its group's features have the problem, with the last words and the limit to set in each."""
     is_cured = kind.cause == Cause.MAX_TOKENS and set(kind.findings).isdisjoint(RAN_ON)
 
-    def suggested(entry: Json | None) -> int | None:
-        return entry["advice"]["suggested"] if is_cured and entry and entry["advice"] else None
-
-    within = [
-        {
-            "part": part.name,
-            "count": count,
-            "generations": entry["generations"],
-            "suggested": suggested(entry),
+    def evidence(entry: Json | None, ends_ns: list[Sequence[int]]) -> Json:
+        advice = entry["advice"] if is_cured and entry else None
+        return {
+            "last_words": examples.last_words(kind, chain(*ends_ns), advice and advice["suggested"]),
+            "suggested": advice and advice["suggested"],
+            "is_guess": bool(advice and advice["is_guess"]),
         }
-        for part, entry in zip(parts, group["parts"] if group else (), strict=True)
-        if (count := sum(counts.variants[variant] for variant in part.variants))
-    ]
-    return {"suggested": None if within else suggested(group), "parts": within}
+
+    within = []
+    for part, entry in zip(parts, group["parts"] if group else (), strict=True):
+        if ends_ns := [counts.ends_ns[variant] for variant in part.variants if variant in counts.ends_ns]:
+            figures = {"count": sum(map(len, ends_ns)), "generations": entry["generations"]}
+            within.append(_named(part) | figures | evidence(entry, [*ends_ns]))
+    whole = evidence(None if within else group, [*counts.ends_ns.values()])
+    if len(within) == 1:
+        whole |= {name: within[0][name] for name in ("suggested", "is_guess")}
+    return whole | {"parts": within}
 
 
 def _call_sites(problems: list[Json]) -> list[Json]:
@@ -237,6 +253,10 @@ def _notes(run: CountedRun) -> list[str]:
         (run.unselected, "Spans of generations left out by --service, --since or --until"),
     )
     notes = [*run.notes, *(f"{note}: {count:,}." for count, note in possible if count)]
-    if len(run.tally.groups) > MOST_GROUPS:
+    if run.faults:
+        notes.append(f"whystop had an internal error ({', '.join(run.faults)}), and may have missed endings.")
+    if run.tally.has_merged_callers:
+        notes.append("There are too many chains of callers to count each apart, so some share one row.")
+    if len(run.tally.variants) > MOST_GROUPS:
         notes.append(f"Past {MOST_GROUPS} sets of service, model and workload, the rest count as (other).")
     return notes

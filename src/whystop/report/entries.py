@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from whystop.model.vocabulary import Finding
-from whystop.report.calls import OutcomeAndCause, Place
 from whystop.report.counts import Counts
 from whystop.report.inputs.documents import EPOCH
+from whystop.report.rows import OutcomeAndCause, Place
 
 Json = dict[str, Any]
 
@@ -50,6 +50,19 @@ def ending_of(ending: OutcomeAndCause) -> Json:
 
 def call_site(site: Place) -> Json:
     return dict(zip(("path", "line", "function"), site, strict=True))
+
+
+def callers(functions: tuple[str, ...], lines: tuple[str, ...]) -> list[Json]:
+    """List the callers. `lines` begin with the call site's own, and files before version 0.4 have none."""
+    places = [line.rpartition(":")[::2] for line in lines[1:]] + [("", "")] * len(functions)
+    return [
+        {
+            "function": function,
+            "path": path or None,
+            "line": int(line) if line.isdecimal() and len(line) < 10 else None,
+        }
+        for function, (path, line) in zip(functions, places, strict=False)
+    ]
 
 
 def moment(nanoseconds: int) -> datetime:

@@ -1,22 +1,26 @@
-"""Classifies other instrumentations' spans from what they carry, by the same diagnosis as a live call.
+"""Judges other instrumentations' spans from what they carry, as a live call is judged.
 
 Prompts, outputs and error messages may be in these spans. None of them reaches the profile.
 """
 
 import re
-from functools import lru_cache
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from whystop.diagnosis import diagnose
+from whystop import formats
+from whystop.diagnosis import judge
 from whystop.formats.dialects import NATURAL_ENDS
 from whystop.formats.errors import cancelled_by, read_error
 from whystop.formats.reasons import read_reason
 from whystop.model import Generation, Interruption, Reply, Request, names
+from whystop.model.exchange import Exchange
 from whystop.model.vocabulary import PRECEDENCE, Cause
-from whystop.report.calls import UNKNOWN, CallProfile, Service, decoded, first, text, texts
+from whystop.offline.documents import InputError
+from whystop.offline.exchange import read_exchange
+from whystop.report import judged
 from whystop.report.inputs.spans import Attributes, ExportedSpan, Plain, count, plain
 from whystop.report.own import group_of
+from whystop.report.rows import UNKNOWN, Profile, Row, Service, decoded, first, text, texts
 
 # Each fact goes by the current GenAI conventions, then by older ones, then by vendors' own.
 _OPERATION = (names.OPERATION, "llm.request.type", "openinference.span.kind")
@@ -24,8 +28,10 @@ _PROVIDER = (names.PROVIDER, "gen_ai.system", "llm.system")
 _MODEL = (names.REQUEST_MODEL, names.RESPONSE_MODEL, "llm.model_name")
 REASONS = (names.RESPONSE_FINISH_REASONS, "llm.finish_reason", "anthropic.message.stop_reason")
 TOKENS = (names.OUTPUT_TOKENS, "gen_ai.usage.completion_tokens", "llm.token_count.completion")
-INPUT_TOKENS = (names.INPUT_TOKENS, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+INPUT_TOKENS = (names.INPUT_TOKENS, names.TOKEN_INPUT, "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
 MESSAGES = "gen_ai.output.messages"
+BODIES = ("input.value", "output.value")
+"""OpenInference's, which hold the request and the reply."""
 _PARAMETERS = "llm.invocation_parameters"
 _API_TYPE = "openai.api.type"
 _LOGFIRE_KIND = "logfire.span_type"
@@ -55,14 +61,12 @@ _NUMBERED_REASON = re.compile(r"gen_ai\.completion\.\d+\.finish_reason")
 _LIMIT_PARAMETERS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 _STOP_PARAMETERS = ("stop", "stop_sequences")
 _GENERATING = ("chat", "text_completion", "generate_content", "completion", "LLM")
+_REDACTED = "__REDACTED__"
 _CLASS_NAME = re.compile(r"\w{1,60}")
-_CUT_AT_SOME_LIMIT = (
-    "Cut at a token limit that the span does not record; raise it or ask for a shorter answer."
-)
 
 
 class ForeignFacts(Struct, frozen=True, cache_hash=True):
-    undiagnosed: CallProfile
+    call: Profile
     choices: int
     reasons: tuple[str, ...]
     of_responses: bool
@@ -74,8 +78,8 @@ def is_numbered_reason(key: str) -> bool:
     return _NUMBERED_REASON.fullmatch(key) is not None
 
 
-def facts_of(values: Attributes, service: Service) -> ForeignFacts | None:
-    """None for a span that is not of a generation: embeddings, tools, agents."""
+def facts_of(values: Attributes, service: Service, scope: str) -> ForeignFacts | None:
+    """Read what a span says of its generation. Embeddings, tools and agents give None."""
     operation = first(values, _OPERATION)
     if operation not in _GENERATING and (operation or names.REQUEST_MODEL not in values):
         return None
@@ -84,8 +88,8 @@ def facts_of(values: Attributes, service: Service) -> ForeignFacts | None:
     # The Collector writes "unknown" where a span names no model.
     models = (sent.get("model"), *map(values.get, _MODEL))
     model = next((str(model) for model in models if model and model != UNKNOWN), UNKNOWN)
-    undiagnosed = CallProfile(
-        own=False,
+    call = Profile(
+        instrumentation=scope,
         group=group_of(values, service, model),
         version=service.version,
         part=service.part,
@@ -97,7 +101,7 @@ def facts_of(values: Attributes, service: Service) -> ForeignFacts | None:
     )
     numbered: list[Plain] = [value for key, value in values.items() if value and is_numbered_reason(key)]
     return ForeignFacts(
-        undiagnosed,
+        call,
         choices=count(values.get(names.REQUEST_CHOICES) or sent.get("n")) or 1,
         reasons=texts(first(values, REASONS)) or texts(numbered),
         of_responses=values.get(_API_TYPE) == "responses",
@@ -115,7 +119,7 @@ def reasons_in(messages: Plain) -> tuple[str, ...]:
 
 
 def interruption_of(span: ExportedSpan) -> Interruption:
-    """For a span that has an error's status or type."""
+    """Tell what interrupted a span that has an error's status or type."""
     kind = plain(pair for pair in span.attributes or () if pair.key == names.ERROR_TYPE).get(names.ERROR_TYPE)
     for event in span.events or ():
         kind = kind or plain(event.attributes).get("exception.type")
@@ -127,13 +131,29 @@ def interruption_of(span: ExportedSpan) -> Interruption:
     return Interruption(read_error(None, error).cause, None, error_type)
 
 
-def verdict_of(
+def rows_of_bodies(facts: ForeignFacts, request: Plain, reply: Plain, tokens: int | None) -> tuple[Row, ...]:
+    """Judge the request and the reply that a span holds. Hidden or shortened ones give no rows."""
+    answer: object = decoded(reply)
+    if not (isinstance(answer, dict) and formats.of_reply(answer)):
+        if len(facts.reasons) != 1 or not isinstance(reply, str) or not reply or reply == _REDACTED:
+            return ()
+        # Of a stream, only the text is there.
+        choice = {"message": {"content": reply}, "finish_reason": facts.reasons[0]}
+        answer = {"choices": [choice], "usage": {"completion_tokens": tokens}}
+    try:
+        exchange = read_exchange(request, answer).exchange
+    except InputError:
+        return ()
+    return judged.rows_of(judge(exchange._replace(problems=())), facts.call)
+
+
+def rows_of(
     facts: ForeignFacts, words: tuple[str, ...], tokens: int | None, interruption: Interruption | None
-) -> tuple[CallProfile, int | None] | None:
-    """The profile, and the length of its first choice. None where the span shows no generation."""
+) -> tuple[Row, ...]:
+    """Judge a span by its reasons, count and error. One that shows no generation gives no rows."""
     if not (words or interruption or facts.counts_if_silent) and tokens is None:
-        return None
-    known = facts.undiagnosed
+        return ()
+    known = facts.call
     if interruption is not None and interruption.cause is Cause.MAX_TOKENS:  # as the reason would say
         words, interruption = ("length",), None
     if interruption is not None and interruption.cause is Cause.CANCELLED:
@@ -153,29 +173,9 @@ def verdict_of(
         limit=known.limit,
         stops=known.stops,
     )
-    reply = Reply(tuple(_generation(word, tokens, known.limit) for word in words or ("",)))
-    endings = sorted(
-        diagnose(request, reply, interruption),
-        key=lambda ending: (not ending.suspect, PRECEDENCE[ending.cause]),
-    )
-    lead = endings[0]
-    interrupted = interruption is not None and lead.cause is interruption.cause
-    profile = structs.replace(
-        known,
-        endings=tuple((ending.outcome.value, ending.cause.value) for ending in endings),
-        suspect=lead.suspect,
-        findings=tuple(sorted({finding.value for ending in endings for finding in ending.findings})),
-        source=lead.cancellation_source,
-        error_type=interruption.error_type if interruption and interrupted else None,
-        summary=_CUT_AT_SOME_LIMIT if lead.cause is Cause.MAX_TOKENS and not known.limit else lead.summary,
-    )
-    return _shared(profile), tokens
-
-
-@lru_cache(maxsize=4096)
-def _shared(profile: CallProfile) -> CallProfile:
-    """One object for equal profiles, which then compare at once."""
-    return profile
+    # Only whether the prompt was wasted matters here. Its count is read span by span.
+    reply = Reply(tuple(_generation(word, tokens, known.limit) for word in words or ("",)), input_tokens=1)
+    return judged.rows_of(judge(Exchange(request, reply, interruption)), known)
 
 
 def _precedence(word: str) -> int:

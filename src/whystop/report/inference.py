@@ -24,7 +24,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, histogram: Counter[int]) -> "Sample":
-        """Takes two values at least."""
+        """Summarise a histogram that holds at least two values."""
         size = histogram.total()
         mean = sum(value * count for value, count in histogram.items()) / size
         squares = sum((value - mean) ** 2 * count for value, count in histogram.items())
@@ -97,7 +97,7 @@ def is_large(share: float, other_share: float) -> bool:
 
 
 def size_needed(share: float, rise: float, level: float, power: float) -> int:
-    """Of each side, for a one-sided Fisher's test to find this rise: Fleiss's corrected formula."""
+    """Give the size of each side at which a one-sided Fisher's test finds this rise, by Fleiss's formula."""
     share = min(share, 1 - rise)
     higher, middle = share + rise, share + rise / 2
     with_none = NormalDist().inv_cdf(1 - level) * math.sqrt(2 * middle * (1 - middle))

@@ -14,7 +14,7 @@ from whystop.report.inference import Z_95_ONE_SIDED, quantile, wilson
 
 TARGET = 0.01
 _HEADROOM = 1.5
-# Fitted on real lengths: see tests/benchmarks/limits.py. Their tails are much lighter than their middles
+# Fitted on real lengths: see benchmarks/limits.py. Their tails are much lighter than their middles
 # predict, so the spread that was seen gets little weight.
 _MARGIN, _USUAL_SPREAD, _WEIGHT_OF_SEEN, _MOST_SPREAD = 1.8, 0.3, 0.25, 1.5
 _LEAST_WHOLE_SHARE = 0.1
@@ -26,10 +26,12 @@ class Advice(NamedTuple):
     reason: str | None
     """Why it is only a floor: `cut_replies` or `few_replies`."""
     suggested: int
+    is_guess: bool = False
+    """True where no reply ended by itself, so that nothing shows how long they would be."""
 
 
 def advise(whole: Counter[int], cut: Counter[int], interrupted: Counter[int]) -> Advice | None:
-    """`cut` are those that the request's own limit cut. Without any, a floor would help nobody."""
+    """Advise a limit from replies' lengths. A mere floor is given only where the limit `cut` some."""
     observed = whole + cut + interrupted
     at_risk, longer, ended_by = observed.total(), 1.0, {}
     for length in sorted(observed):
@@ -46,7 +48,9 @@ def advise(whole: Counter[int], cut: Counter[int], interrupted: Counter[int]) ->
     # Every reply is at least as long as it was seen to be, and one that was cut is longer.
     floor = max(quantile(observed, 1 - TARGET), max(cut) + 1)
     if longer >= TARGET:
-        return Advice(floor, True, "cut_replies", _rounded_up(max(_past_the_cuts(ended_by), floor)))
+        return Advice(
+            floor, True, "cut_replies", _rounded_up(max(_past_the_cuts(ended_by), floor)), not whole
+        )
     return Advice(floor, True, "few_replies", _rounded_up(_HEADROOM * floor))
 
 
@@ -62,6 +66,6 @@ def _past_the_cuts(ended_by: dict[int, float]) -> float:
 
 
 def _rounded_up(tokens: float) -> int:
-    """To two digits, since it is an estimate."""
+    """Round up to two digits, since it is an estimate."""
     unit: int = 10 ** max(len(str(int(tokens))) - 2, 0)
     return math.ceil(tokens / unit) * unit

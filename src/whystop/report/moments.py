@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timezone
 
-from whystop.report.errors import ReportError
+from whystop.model.errors import UserError
 from whystop.report.inputs.documents import nanoseconds
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -19,5 +19,5 @@ def read(option: str, text: str, now_ns: int) -> int:
     try:
         moment = datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
     except ValueError:
-        raise ReportError(f"{option} {text}: expected a time ago, as in 2h, or 2026-09-21T14:00Z") from None
+        raise UserError(f"{option} {text}: expected a time ago, as in 2h, or 2026-09-21T14:00Z") from None
     return max(nanoseconds(moment.replace(tzinfo=moment.tzinfo or timezone.utc)), 0)

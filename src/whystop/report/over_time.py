@@ -4,18 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from whystop.report import blame, entries, turns
-from whystop.report.calls import OutcomeAndCause
 from whystop.report.entries import Json
+from whystop.report.problems import ProblemKind
+from whystop.report.rows import OutcomeAndCause
 from whystop.report.timeline import History, Strand, Timeline
 
 _MOST_SERIES = 50
 
 
-def of(timeline: Timeline) -> Json:
+def of(timeline: Timeline, problems: list[ProblemKind]) -> Json:
+    """A rise names its problem by its place in `problems`."""
     return {
         "bucket_seconds": timeline.width_ns / 1e9,
         "buckets": _buckets(timeline.strands.values(), timeline.width_ns),
-        "series": _series(timeline),
+        "series": _series(timeline, {kind: place for place, kind in enumerate(problems)}),
     }
 
 
@@ -26,14 +28,14 @@ def _buckets(histories: Iterable[History], width_ns: int) -> list[Json]:
         for table, sums in ((history.endings, endings), (history.suspect, suspect)):
             for ending, buckets in table.items():
                 for number, count in buckets.items():
-                    sums[number][ending] += count
+                    sums[number][ending[0], ending[1]] += count
     return [
         {"start": entries.time(number * width_ns), "causes": entries.causes(endings[number], suspect[number])}
         for number in sorted(endings)
     ]
 
 
-def _series(timeline: Timeline) -> list[Json]:
+def _series(timeline: Timeline, places: dict[ProblemKind, int]) -> list[Json]:
     searches = sum(len(history.suspect) for history in timeline.strands.values())
     rises = {strand: turns.rises(history, searches or 1) for strand, history in timeline.strands.items()}
 
@@ -42,53 +44,67 @@ def _series(timeline: Timeline) -> list[Json]:
         return -in_rises, -history.suspect_count, -history.generations, repr(strand)
 
     return [
-        {**strand._asdict(), **_history(timeline.strands[strand], rises[strand], timeline.width_ns)}
+        {**strand._asdict(), **_history(timeline.strands[strand], rises[strand], timeline.width_ns, places)}
         for strand in sorted(rises, key=gravity)[:_MOST_SERIES]
     ]
 
 
-def _history(history: History, rises: list[turns.Rise], width_ns: int) -> Json:
+def _history(
+    history: History, rises: list[turns.Rise], width_ns: int, places: dict[ProblemKind, int]
+) -> Json:
     changes = turns.setting_changes(history)
     return {
         "generations": history.generations,
         "suspect": history.suspect_count,
-        "rises": [_rise(rise, turns.at_start(rise, changes, history), history, width_ns) for rise in rises],
+        "rises": [
+            _rise(rise, turns.at_start(rise, changes, history), history, width_ns, places) for rise in rises
+        ],
         "changes": [_change(change, history, width_ns) for change in changes],
         "buckets": _buckets([history], width_ns),
     }
 
 
-def _rise(rise: turns.Rise, changes: list[turns.SettingChange], history: History, width_ns: int) -> Json:
-    site = blame.site_of(rise, history)
-    settings = blame.settings_of(rise, site, history)
-    # Bad endings of the usual kind may come earlier in the bucket, and those lack the blamed settings.
-    marks = {(each.setting, each.value) for each in settings} & {(c.setting, c.after) for c in changes}
-    # A change late in a bucket may make only the next one stand out.
-    first = next(
-        (c.bucket for c in changes if (c.setting, c.after) in marks and c.bucket == rise.first - 1),
-        rise.first,
-    )
-    start_ns = blame.first_call_ns(
-        history, first, lambda setup: rise.ending in setup.suspect and marks <= set(setup.settings)
-    )
+def _rise(
+    rise: turns.Rise,
+    near: list[turns.SettingChange],
+    history: History,
+    width_ns: int,
+    places: dict[ProblemKind, int],
+) -> Json:
+    problem, start_ns, settings, same = blame.of_rise(rise, history, width_ns)
+    changes = [
+        c for c in near if any(each.setting == c.setting and each.is_value(c.after) for each in settings)
+    ]
+    ends_ns = [each.canary.end_ns for each in settings if each.canary and each.canary.end_ns]
+    ends_ns += [(rise.last + 1) * width_ns] * (not rise.lasts)
+    told = [_change(change, history, width_ns) for change in changes]
     return {
-        **entries.ending_of(rise.ending),
-        "start": entries.time(start_ns or rise.first * width_ns),
-        "end": None if rise.lasts else entries.time((rise.last + 1) * width_ns),
+        **entries.ending_of(rise.trouble[:2]),
+        "error_type": rise.trouble[2],
+        "problem": places[problem],
+        "start": entries.time(start_ns),
+        "end": entries.time(min(ends_ns)) if ends_ns else None,
         "count": rise.generations,
         "share": rise.share,
         "usual_share": rise.usual_share,
-        "call_site": site and entries.call_site(site),
-        "changes": [_change(change, history, width_ns) for change in changes],
-        "settings": [each._asdict() for each in settings],
+        "call_site": problem.site and entries.call_site(problem.site),
+        "changes": [change for change in told if change["time"] <= entries.time(start_ns)],
+        "settings": [each._asdict() | {"canary": each.canary and _canary(each.canary)} for each in settings],
+        "same": same,
     }
+
+
+def _canary(canary: blame.Canary) -> Json:
+    end = canary.end_ns and entries.time(canary.end_ns)
+    return {"share": canary.share, "start": entries.time(canary.start_ns), "end": end}
 
 
 def _change(change: turns.SettingChange, history: History, width_ns: int) -> Json:
     bucket, setting, before, after = change
-    first_ns = blame.first_call_ns(history, bucket, lambda setup: (setting, after) in setup.settings)
+    start_ns = bucket * width_ns
+    times = history.times_of(lambda setup: (setting, after) in setup.settings, start_ns, start_ns + width_ns)
     return {
-        "time": entries.time(first_ns or bucket * width_ns),
+        "time": entries.time(times[0] if times else start_ns),
         "setting": setting,
         "from": before,
         "to": after,

@@ -11,7 +11,7 @@ INPUT_WEIGHT = 0.25
 
 
 class Price(NamedTuple):
-    """In dollars a token."""
+    """A model's price, in dollars a token."""
 
     input: float
     output: float
@@ -19,7 +19,7 @@ class Price(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def price_of(model: str, provider: str | None, address: str | None, when: datetime) -> Price | None:
-    """None without the package, or for a model that it does not know."""
+    """Look up a model's price, if `genai-prices` is installed and knows it."""
     try:
         # It would use the network only if asked to update its prices.
         from genai_prices import Usage, calc_price

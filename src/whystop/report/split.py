@@ -5,10 +5,10 @@ import math
 from collections import defaultdict
 
 from whystop.model import names
-from whystop.report.calls import OTHER, CallProfile, Group, Occurrences, decoded
-from whystop.report.counts import Counts, Lengths
+from whystop.model.features import FeatureId
+from whystop.report.counts import Counts
 from whystop.report.inputs.spans import Attributes, Plain
-from whystop.report.tally import Feature
+from whystop.report.rows import OTHER, Group, Occurrences, Profile, decoded
 
 NOT_SET = "(not set)"
 MOST_PARTS = 20
@@ -24,9 +24,9 @@ class Split:
             names.REQUEST_PREFIX + attribute,
             f"whystop.{attribute}",
         )
-        self._counts: defaultdict[tuple[str, Group], Counts] = defaultdict(Counts)
+        self._counts: defaultdict[tuple[str, FeatureId], Counts] = defaultdict(Counts)
         self._first_ns: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        """By service, then by value."""
+        """The time of the first call, by service and then by value."""
 
     def part_of(self, values: Attributes) -> str | None:
         return next((_spelled(values[key]) for key in self.keys if key in values), None)
@@ -35,22 +35,23 @@ class Split:
     def services(self) -> list[str]:
         return sorted(self._first_ns)
 
-    def add(self, group: Group, profile: CallProfile, calls: Occurrences, lengths: Lengths) -> None:
+    def add(self, group: Group, profile: Profile, rows: Occurrences) -> None:
         part, seen = NOT_SET if profile.part is None else profile.part, self._first_ns[group.service]
         if part not in seen and part != NOT_SET and len(seen) >= MOST_PARTS:
             part = OTHER
-        self._counts[part, group].add(profile, calls, lengths)
-        first_ns = min(calls.ends_ns)
+        feature = FeatureId(group.service, group.workload, group.origin, profile.callers, profile.lines)
+        self._counts[part, feature].add(profile, rows)
+        first_ns = min(rows.ends_ns)
         seen[part] = min(first_ns, seen.get(part, first_ns))
 
-    def parts(self, service: str | None = None) -> dict[str, dict[Feature, Counts]]:
-        """Of one service or of all. The reference comes first: the lowest number, or the earliest value."""
-        members: defaultdict[str, dict[Feature, Counts]] = defaultdict(dict)
+    def parts(self, service: str | None = None) -> dict[str, dict[FeatureId, Counts]]:
+        """Give the parts of one service or of all. The reference, the lowest or earliest value, comes
+        first."""
+        members: defaultdict[str, dict[FeatureId, Counts]] = defaultdict(dict)
         first_ns: dict[str, int] = {}
-        for (part, group), counts in self._counts.items():
-            if service in (None, group.service):
-                feature, since = (group.workload, group.origin), self._first_ns[group.service][part]
-                members[part][feature] = Counts.sum([members[part].get(feature, Counts()), counts])
+        for (part, feature), counts in self._counts.items():
+            if service in (None, feature.service):
+                members[part][feature], since = counts, self._first_ns[feature.service][part]
                 first_ns[part] = min(since, first_ns.get(part, since))
         values = [part for part in members if part not in (OTHER, NOT_SET)]
         # Version 1.10 follows 1.9.

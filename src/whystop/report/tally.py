@@ -1,54 +1,54 @@
-"""Counts calls as they go by. Memory follows the variety of the calls, which is capped, not their number."""
+"""Counts rows by group, and within a group by the lines that made the call and the settings that it sent."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
-from whystop.model.features import DEFAULT_WORKLOAD
-from whystop.report.calls import CallProfile, Group, Occurrences
-from whystop.report.counts import Counts, Lengths
+from whystop.model.features import DEFAULT_WORKLOAD, FeatureId
+from whystop.report.counts import Counts
 from whystop.report.parts import Variant
-from whystop.report.problems import OTHER_GROUP, Problems
+from whystop.report.problems import OTHER_GROUP, ProblemKind, Problems
+from whystop.report.rows import Group, Occurrences, Profile
 
 MOST_GROUPS = 500
-_MOST_VARIANTS, _MOST_VARIANTS_OF_A_GROUP = 2000, 100
-
-Feature = tuple[str, str | None]
-"""A workload and an origin."""
+_MOST_VARIANTS, _MOST_SETTINGS_OF_A_GROUP = 5000, 100
 
 
 class Tally:
     def __init__(self) -> None:
-        self.groups: defaultdict[Group, Counts] = defaultdict(Counts)
-        self.variants: defaultdict[Group, dict[Variant, Counts]] = defaultdict(dict)
+        self.variants: dict[Group, dict[Variant, Counts]] = {}
         self.problems = Problems()
+        self.has_merged_callers = False
+        """True if there were too many chains of callers to count each apart."""
         self._variant_count = 0
 
-    def add(self, profile: CallProfile, calls: Occurrences, lengths: Lengths) -> Group:
-        """Returns the group that they were counted in."""
-        group = (
-            profile.group if profile.group in self.groups or len(self.groups) < MOST_GROUPS else OTHER_GROUP
-        )
-        self.groups[group].add(profile, calls, lengths)
-        variant = Variant()
+    def add(self, profile: Profile, rows: Occurrences) -> tuple[Group, ProblemKind | None]:
+        """Count these rows, and return the group and the problem that they were counted in."""
+        has_room = profile.group in self.variants or len(self.variants) < MOST_GROUPS
+        group = profile.group if has_room else OTHER_GROUP
+        variants = self.variants.setdefault(group, {})
+        variant = Variant(profile.callers, profile.lines)
         if group.workload == DEFAULT_WORKLOAD:  # one name says that the calls are of one kind
-            variant, variants = Variant(profile.callers, profile.limit, profile.stops), self.variants[group]
-            if variant not in variants:
-                if self._variant_count >= _MOST_VARIANTS or len(variants) >= _MOST_VARIANTS_OF_A_GROUP:
-                    variant = Variant(uncounted=True)
-                self._variant_count += variant not in variants
-            (variants.get(variant) or variants.setdefault(variant, Counts())).add(profile, calls, lengths)
-        if profile.suspect:
-            self.problems.add(group, variant, profile, calls)
-        return group
+            with_settings = variant._replace(settings=(profile.limit, profile.stops))
+            has_room = with_settings in variants or len(variants) < _MOST_SETTINGS_OF_A_GROUP
+            variant = with_settings if has_room else variant
+        if variant not in variants and self._variant_count >= _MOST_VARIANTS:
+            self.has_merged_callers |= bool(variant.callers)
+            variant = Variant()
+        self._variant_count += variant not in variants
+        (variants.get(variant) or variants.setdefault(variant, Counts())).add(profile, rows)
+        return group, self.problems.add(group, variant, profile, rows) if profile.ending.suspect else None
 
     @property
-    def has_origins(self) -> bool:
-        return any(group.origin for group in self.groups)
+    def groups(self) -> dict[Group, Counts]:
+        return {group: Counts.sum(variants.values()) for group, variants in self.variants.items()}
 
-    def total(self) -> Counts:
-        return Counts.sum(self.groups.values())
-
-    def by_feature(self, with_origins: bool) -> dict[Feature, Counts]:
-        members = defaultdict(list)
-        for group, counts in self.groups.items():
-            members[group.workload, group.origin if with_origins else None].append(counts)
-        return {feature: Counts.sum(several) for feature, several in members.items()}
+    def features(self) -> Iterator[tuple[FeatureId, Variant, Counts]]:
+        """A feature's model is no part of its identity, since that may be what changed."""
+        merged: defaultdict[tuple[FeatureId, Variant], list[Counts]] = defaultdict(list)
+        for group, variants in self.variants.items():
+            for variant, counts in variants.items():
+                feature = FeatureId(
+                    group.service, group.workload, group.origin, variant.callers, variant.lines
+                )
+                merged[feature, variant].append(counts)
+        return ((feature, variant, Counts.sum(several)) for (feature, variant), several in merged.items())

@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from whystop.report import inference
-from whystop.report.calls import OTHER, OutcomeAndCause
-from whystop.report.timeline import ByBucket, History
+from whystop.report.rows import OTHER
+from whystop.report.timeline import ByBucket, History, Trouble
 
 _FALSE_RISES = 0.01
 _BAD_FROM_THE_START = 0.2
@@ -16,7 +16,7 @@ _CALLS_A_SIDE = 100
 # A value that was in use earlier may have been absent by chance, so its return takes more evidence.
 _NEW_VALUE_LEVEL, _RETURN_LEVEL = 1e-3, 1e-5
 _NEAR_BUCKETS = 2
-_MISSABLE = 5
+MISSABLE = 5
 """A rise's start is uncertain by the time that this many suspect endings would take."""
 
 
@@ -28,7 +28,7 @@ class SettingChange(NamedTuple):
 
 
 class Rise(NamedTuple):
-    ending: OutcomeAndCause
+    trouble: Trouble
     first: int
     last: int
     lasts: bool
@@ -54,7 +54,7 @@ def setting_changes(history: History) -> list[SettingChange]:
 
 
 def rises(history: History, searches: int) -> list[Rise]:
-    """Every stretch of time in which a suspect ending stands out.
+    """Find every stretch of time in which a suspect ending stands out.
 
     `searches` is how many such endings the whole report has, since each is a chance of a false rise.
     """
@@ -62,7 +62,7 @@ def rises(history: History, searches: int) -> list[Rise]:
     buckets = sorted(sizes)
     level = _FALSE_RISES / searches / math.comb(len(buckets) + 1, 2)
     found = []
-    for ending, hits in history.suspect.items():
+    for trouble, hits in history.suspect.items():
         stretches = _bad_stretches(buckets, hits, sizes, level)
         if (
             not stretches
@@ -74,8 +74,8 @@ def rises(history: History, searches: int) -> list[Rise]:
         for stretch in stretches:
             count, lasts = _sum(hits, stretch), stretch[-1] == buckets[-1]
             share = count / _sum(sizes, stretch)
-            found.append(Rise(ending, stretch[0], stretch[-1], lasts, count, share, usual, calm))
-    return sorted(found, key=lambda rise: (not rise.lasts, -rise.generations, rise.ending))
+            found.append(Rise(trouble, stretch[0], stretch[-1], lasts, count, share, usual, calm))
+    return sorted(found, key=lambda rise: (not rise.lasts, -rise.generations, repr(rise.trouble)))
 
 
 def _sum(counter: Counter[int], buckets: Iterable[int]) -> int:
@@ -125,7 +125,7 @@ def at_start(rise: Rise, changes: list[SettingChange], history: History) -> list
     def is_near(bucket: int) -> bool:
         low, high = sorted((bucket, rise.first))
         between = sum(size for each, size in sizes.items() if low < each < high)
-        return high - low <= _NEAR_BUCKETS or between * (rise.share - (rise.usual_share or 0)) < _MISSABLE
+        return high - low <= _NEAR_BUCKETS or between * (rise.share - (rise.usual_share or 0)) < MISSABLE
 
     return [change for change in changes if is_near(change.bucket)]
 

@@ -11,22 +11,23 @@ from opentelemetry import trace
 
 from whystop.context import callsite, surroundings
 from whystop.context.surroundings import Surroundings
-from whystop.diagnosis import diagnose
-from whystop.diagnosis.cause import was_cut_off
+from whystop.diagnosis import judge
 from whystop.export.sdk import SUPPRESSED
-from whystop.model import Ending, Generation, Interruption, Reply, Request
-from whystop.model.features import DEFAULT_WORKLOAD
+from whystop.model import Generation, Interruption, Reply, Request
+from whystop.model.exchange import Exchange
+from whystop.model.features import DEFAULT_WORKLOAD, EvalSample
 from whystop.model.generation import Timing
 from whystop.model.history import RecentTurns
-from whystop.model.vocabulary import PRECEDENCE, Cause, Outcome, Source
+from whystop.model.verdict import ChoiceVerdict, Decision, Verdict
+from whystop.model.vocabulary import Cause, Evidence, Outcome, Source
 from whystop.process import background, faults
 from whystop.runtime import attempts, core, nesting
 from whystop.runtime.nesting import Layer
-from whystop.sinks import SettledCall, spans
-from whystop.sinks.masking import masked_ending
-from whystop.sinks.settled import SentBody
+from whystop.sinks import SettledCall, masking, spans
+from whystop.sinks.settled import SentRequest, Shown
 
-_TIMEOUTS = (Source.CLIENT_TIMEOUT.value, Source.DEADLINE.value)
+_LOOK_EVERY_NS = 250_000_000
+"""Counting a stream's output costs too much to do for each chunk."""
 
 
 class ReplySource(Protocol):
@@ -66,10 +67,13 @@ def begin(
     subject: object = None,
     around: Surroundings | None = None,
 ) -> "Call | None":
-    """`around` overrides the current surroundings, for a call that was created elsewhere."""
+    """Begin a call. `around` replaces the current surroundings, for one that was created elsewhere."""
     runtime = core.active
     if runtime is None:
         return None
+    if request.server_port in runtime.settings.run_proxy_ports and request.server_address == "127.0.0.1":
+        # Under `whystop run --proxy` the proxy records the call, but the program may still be listening.
+        runtime = core.Runtime(runtime.settings, runtime.routes, {"listeners": runtime.sinks["listeners"]})
     try:
         background.start_if_work_waits()
         runtime.routes.refresh()
@@ -107,11 +111,12 @@ class Call:
     first_chunk_ns: int | None = None
     heard_ns = 0
     """When the server last sent anything, a keep-alive included."""
+    last_chunk_ns = _output_count = _output_ns = 0
     retries = 0
     history = RecentTurns()
-    sent: SentBody | None = None
-    """Only while `WHYSTOP_KEEP` is set."""
-    callers: str | None = None
+    sent: SentRequest | None = None
+    """The request as it was sent, only while `WHYSTOP_KEEP` is set."""
+    fault: str | None = None
     around = Surroundings()
     origin: str | None = None
     caller: str | None = None
@@ -137,9 +142,7 @@ class Call:
         try:
             around = self.around = around or surroundings.here()
             self.caller = None if around.request is None else around.request.caller()
-            self.origin = (origin := around.origin()) and runtime.masks.origin(origin)
-            if runtime.settings.run_file:  # walking the whole stack is too slow for a service
-                self.callers = callsite.callers()
+            self.origin = around.origin()
         except Exception:  # the ending matters more than whose it is
             faults.report("origin")
         self.parent = otel_context.get_current()
@@ -149,10 +152,18 @@ class Call:
         """The caller's OpenTelemetry context, with this call's span as the current one."""
         self.span: trace.Span = trace.INVALID_SPAN
         self.start_ns = time_ns()
-        self._started_as = self._as_exported()
+        self.next_look_ns = self.start_ns + _LOOK_EVERY_NS
+        """When `note_output` is next due."""
+        self._begun_with = request
+        self._files: masking.SourceFiles | None = None
+        self._exported = self._for_export(request)
         named = self.around.workload.name
         self.workload = (runtime.settings.workload or named) if named == DEFAULT_WORKLOAD else named
-        name, kind, attributes = spans.opening(self._started_as, self.workload, runtime.settings.export_stops)
+        name, kind, attributes = spans.opening(
+            self._exported.request, self.workload, self._exported.stops.hidden
+        )
+        if "span" not in runtime.sinks:
+            return
         try:
             # A copy, since a sampler may change what it is given.
             self.span = runtime.routes.tracer.start_span(
@@ -178,7 +189,7 @@ class Call:
 
     def report_fault(self, stage: str = "read") -> None:
         """Report the current exception as an internal error, and mark the reply as partly read."""
-        self.partly_read = True
+        self.partly_read, self.fault = True, stage
         faults.report(stage)
 
     def settle(self, interruption: Interruption | None = None, end_ns: int | None = None) -> None:
@@ -190,6 +201,7 @@ class Call:
         stream, self.stream = self.stream, None
         if stream is not None:
             self.heard_ns = max(self.heard_ns, stream.last_ns)
+            self.last_chunk_ns = stream.last_ns
             stream.forget()
         if background.may_hold_locks():
             background.submit(partial(self._record, source, interruption, end_ns))
@@ -204,22 +216,16 @@ class Call:
                 # The finish reason may have come unseen, and leaving after it is no cancellation.
                 if interruption is not None and interruption.source and not interruption.error_type:
                     interruption = None
-            if interruption is not None:
-                reply = reply.interrupted()
-            endings = diagnose(
-                self.request,
-                reply,
-                interruption,
-                expect_truncation=self.around.workload.expect_truncation,
-                quote_stops=self.runtime.settings.export_stops,
-                steps=self.history.steps,
-                timing=None if interruption is None and reply.generations[0].whole else self._timing(end_ns),
-            )
-            settled = self._settled(reply, endings, interruption, end_ns)
+            is_whole = interruption is None and reply.error is None and reply.generations[0].whole
+            timing = None if is_whole else self._timing(source, end_ns)
+            expected = self.around.workload.expected
+            verdict = judge(Exchange(self.request, reply, interruption, self.history.steps, timing, expected))
+            if self.partly_read and verdict.leading.cause is Cause.UNKNOWN:
+                self.fault = self.fault or "read"  # the reply may have been cut, so no gate may pass on it
+            settled = self._settled(verdict, end_ns)
         except Exception:
-            faults.report("diagnose")
-            self.request = self._started_as._replace(stops=())
-            settled = self._settled(Reply((Generation(),)), (Ending.unknown(),), None, end_ns)
+            self.report_fault("diagnose")
+            settled = self._settled(_unjudged(self._begun_with), end_ns)
         self.runtime.record(settled)
 
     def _sender(self) -> tuple[object, ...]:
@@ -228,61 +234,76 @@ class Call:
         trace_id = trace.get_current_span(self.parent).get_span_context().trace_id
         return self.request.model, trace_id, request and weakref.ref(request)
 
-    def _timing(self, end_ns: int) -> Timing:
-        silent, age = (
-            max(end_ns - since, 0) / 1e9 for since in (self.heard_ns or self.start_ns, self.start_ns)
+    def note_output(self, by_ns: int, source: ReplySource | None = None) -> None:
+        """Any output that is new since the last look had come by this time."""
+        self.next_look_ns = by_ns + _LOOK_EVERY_NS
+        count_output = getattr(source or unsettled.get(self), "count_output", None)
+        if count_output is None:  # a model in this process sends nothing but output
+            self._output_ns = by_ns
+        elif (count := count_output()) != self._output_count:
+            self._output_count, self._output_ns = count, by_ns
+
+    def _timing(self, source: ReplySource, end_ns: int) -> Timing:
+        self.note_output(self.last_chunk_ns, source)
+        times = (self.heard_ns, self.start_ns, self._output_ns)
+        return Timing(*(round(max(end_ns - (since or self.start_ns), 0) / 1e9, 3) for since in times))
+
+    def _for_export(self, request: Request) -> Shown:
+        return masking.for_export(
+            request, self.origin, self.runtime.settings.export_stops, self._source_files
         )
-        return Timing(round(silent, 3), round(age, 3))
 
-    def _as_exported(self) -> Request:
-        """The request, with what is personal in its stops masked."""
-        request, site = self.request, self.around.site
-        if not request.stops:
-            return request
-        stops = self.runtime.masks.stops(request.stops, site and (site.path, site.offset))
-        return request if stops == request.stops else request._replace(stops=stops)
+    def _source_files(self, with_callers: bool) -> masking.SourceFiles:
+        """The files whose words may be exported. The stack is read once, while the call begins."""
+        site = self.around.site
+        own = ((site.path, site.module),) if site else ()
+        if not with_callers:
+            return own
+        if self._files is None:
+            self._files = (*own, *callsite.files().items()) if self.span is trace.INVALID_SPAN else own
+        return self._files
 
-    def _settled(
-        self, reply: Reply, unmasked: tuple[Ending, ...], interruption: Interruption | None, end_ns: int
-    ) -> SettledCall:
-        request = self.request if self.request is self._started_as else self._as_exported()
-        endings = unmasked
-        if request is not self.request:
-            endings = tuple(masked_ending(each, self.request.stops, request.stops) for each in unmasked)
-        lead = endings[0] if len(endings) == 1 else min(endings, key=_rank)
-        error_type = timing = None
-        if lead.suspect and (lead.outcome is Outcome.FAILED or lead.cancellation_source in _TIMEOUTS):
-            said, raised = (each and each.error_type for each in (reply.error, interruption))
-            error_type = said or raised or lead.cancellation_source or lead.cause.value
-            if was_cut_off(lead.cause, lead.cancellation_source):
-                timing = self._timing(end_ns)
+    def _samples(self, choices: int) -> tuple[EvalSample, ...]:
+        """Each prompt of a batch may have several choices, which then stand together."""
+        rows = () if self.around.feature is None else self.around.feature.samples
+        if not rows or choices % len(rows):
+            return ()
+        return tuple(row for row in rows for _ in range(choices // len(rows)))
+
+    def _settled(self, verdict: Verdict, end_ns: int) -> SettledCall:
+        around, served = self.around, verdict.reply.model
+        exported = (
+            self._exported if verdict.request is self._begun_with else self._for_export(verdict.request)
+        )
+        if served is not None and self.runtime.settings.export_stops != "raw":
+            served = masking.masked_model(served)
         return SettledCall(
-            request,
-            self._started_as,
-            reply,
-            interruption,
-            endings,
-            unmasked,
-            lead,
-            error_type,
+            verdict,
+            exported.with_words(verdict, served),
+            self.start_ns,
+            end_ns,
             self.workload,
             self.origin,
-            self.around.site,
-            self.around.captures,
+            around.site,
+            around.callers(),
+            self._samples(len(verdict.choices)),
+            around.captures,
             self.caller,
             self.retries,
+            attempts.attempt_of(self.history, self._sender, verdict.leading.suspect, self.start_ns, end_ns),
+            self.first_chunk_ns,
             self.span,
+            self._exported.request,
             self.parent,
             self.context,
-            self.start_ns,
-            self.first_chunk_ns,
-            end_ns,
-            timing,
-            attempts.attempt_of(self.history, self._sender, lead.suspect, self.start_ns, end_ns),
-            self.callers,
+            self.fault,
             self.sent,
+            None if around.request is None else around.request.relayed_for,
         )
 
 
-def _rank(ending: Ending) -> tuple[int, bool]:
-    return PRECEDENCE[ending.cause], not ending.suspect
+def _unjudged(request: Request) -> Verdict:
+    """Give a verdict for a call that `judge` itself failed on, which must still have its one ending."""
+    generation, decision = Generation(unread=True), Decision(Cause.UNKNOWN, Evidence.INFERRED, None)
+    choice = ChoiceVerdict(Outcome.UNKNOWN, decision, {}, True, None, 0, request, generation, (), None, None)
+    return Verdict(request, Reply((generation,)), (choice,), 0, None, 0)

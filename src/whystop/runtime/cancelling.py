@@ -1,4 +1,7 @@
-"""`whystop.cancel`. It cancels and closes in the same way whether whystop is on or off."""
+"""`whystop.cancel`. It cancels and closes in the same way whether whystop is on or off.
+
+It also has to work where whystop could not start, so what needs OpenTelemetry is imported once it is on.
+"""
 
 import contextvars
 import inspect
@@ -11,12 +14,17 @@ from whystop.context.tasks import Task, running_loop
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause
 from whystop.process import faults
-from whystop.runtime import core, open_streams
+from whystop.runtime import core
 
 # Where the clients' streams, stream helpers and raw wrappers keep their HTTP response.
 _RESPONSE_ATTRIBUTES = ("response", "http_response", "_response")
 _POOLED_ATTRIBUTES = ("raw", "_raw_stream")
 """The attributes in which requests and botocore keep the urllib3 response."""
+
+closing_as: contextvars.ContextVar[Interruption | None] = contextvars.ContextVar(
+    "whystop.closing_as", default=None
+)
+"""Set while `whystop.cancel` closes a generator, so that the streams inside it get the same source."""
 
 _closing: set[object] = set()
 """An event loop holds its tasks only weakly."""
@@ -54,21 +62,23 @@ def close_stream(stream: object, interruption: Interruption) -> Awaitable[None]:
 
         loop = asyncio.get_running_loop()
     pooled = _holding(stream, _POOLED_ATTRIBUTES, "release_conn")
-    if (beneath := pooled if response is None else response) is not None:
+    if core.active is not None and (beneath := pooled if response is None else response) is not None:
+        from whystop.runtime import open_streams
+
         for open_stream in open_streams.all_open():
             if open_stream.response is not None and open_stream.response() is beneath:
                 open_stream.call.settle(interruption)
     if not is_async:
         _wake_reader(response, pooled)
         # In the caller's own context, in which a generator may have variables to reset.
-        token = open_streams.closing_as.set(interruption)
+        token = closing_as.set(interruption)
         try:
             close()
         finally:
-            open_streams.closing_as.reset(token)
+            closing_as.reset(token)
         return _Finished(None)
     context = contextvars.copy_context()
-    context.run(open_streams.closing_as.set, interruption)
+    context.run(closing_as.set, interruption)
     task: asyncio.Future[None] = context.run(lambda: asyncio.ensure_future(close(), loop=loop))
     _closing.add(task)
     task.add_done_callback(_closing.discard)
@@ -77,6 +87,8 @@ def close_stream(stream: object, interruption: Interruption) -> Awaitable[None]:
 
 def _cancel_task(task: Task, source: str) -> None:
     if core.active is not None and not task.done():
+        from whystop.runtime import open_streams
+
         try:
             open_streams.cancelling(task, source)
         except Exception:

@@ -1,15 +1,14 @@
 """tiktoken's encodings, used only where they are already on disk.
 
 tiktoken itself downloads, with no timeout, whatever it misses or finds damaged. So it is asked for an
-encoding only after its files have been checked here, and nothing but `download` opens a connection.
+encoding only after its files have been checked here. It has no way to ask what its cache holds, which is why
+the names and hashes of those files are repeated below.
 """
 
 import hashlib
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from tiktoken import Encoding
 
 COMMON = ("o200k_base", "cl100k_base")
-"""Those of OpenAI's current models."""
+"""The encodings of OpenAI's current models."""
 
 # Where tiktoken gets each encoding, and the hash that it expects. A test holds this against the library.
 _HOST = "https://openaipublic.blob.core.windows.net"
@@ -49,10 +48,6 @@ _SAME_FILES = {"o200k_harmony": "o200k_base", "p50k_edit": "p50k_base"}
 _SLICE_CHARS = 2048
 
 
-class DownloadError(Exception):
-    """Its message names the encoding and the cause."""
-
-
 class _File(NamedTuple):
     url: str
     sha256: str
@@ -73,27 +68,13 @@ def on_disk() -> list[str]:
 
 
 def load(name: str) -> "Encoding | None":
-    """None unless the encoding is on disk, or in memory already. It blocks for up to a second."""
+    """Load an encoding if it is on disk or in memory already. This blocks for up to a second."""
     from tiktoken import Encoding, registry
 
     if name not in registry.ENCODINGS and _is_on_disk(name):
         # Not `get_encoding`: a fork while this thread held its lock would hang the child's own use of it.
         registry.ENCODINGS.setdefault(name, Encoding(**_constructors()[name]()))
     return registry.ENCODINGS.get(name)
-
-
-def download(names: Iterable[str], timeout: float) -> None:
-    """Put these encodings in tiktoken's cache, giving each about `timeout` seconds."""
-    for name in names:
-        files, folder = _files(name), _folder()
-        if not files:
-            raise DownloadError(f"{name}: tiktoken has no such encoding")
-        if folder is None:
-            raise DownloadError(f"{name}: tiktoken's cache is switched off, as TIKTOKEN_CACHE_DIR is empty")
-        deadline = time.monotonic() + timeout
-        for file in files:
-            if not _is_cached(file):
-                _fetch(name, file, _path(folder, file), deadline)
 
 
 class ModelTokens:
@@ -162,31 +143,7 @@ def _is_on_disk(name: str) -> bool:
 def _is_cached(file: _File) -> bool:
     try:
         folder = _folder()
-        return folder is not None and _matches(_path(folder, file).read_bytes(), file)
+        content = b"" if folder is None else _path(folder, file).read_bytes()
+        return hashlib.sha256(content).hexdigest() == file.sha256
     except OSError:
         return False
-
-
-def _matches(content: bytes | bytearray, file: _File) -> bool:
-    return hashlib.sha256(content).hexdigest() == file.sha256
-
-
-def _fetch(name: str, file: _File, path: Path, deadline: float) -> None:
-    from http.client import HTTPException
-    from urllib.request import urlopen
-
-    content = bytearray()
-    try:
-        with urlopen(file.url, timeout=max(deadline - time.monotonic(), 0.001)) as response:
-            while block := response.read1(2**16):
-                content += block
-                if time.monotonic() > deadline:  # the socket's timeout alone lets a trickle go on for ever
-                    raise TimeoutError("timed out")
-        if not _matches(content, file):
-            raise DownloadError(f"{name}: what {file.url} sent does not have the hash that tiktoken expects")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.tmp")
-        partial.write_bytes(content)
-        partial.replace(path)
-    except (OSError, HTTPException) as error:
-        raise DownloadError(f"{name}: could not copy {file.url} to {path.parent}: {error}") from error

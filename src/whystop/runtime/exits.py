@@ -33,7 +33,7 @@ def end_calls_before_providers_close() -> None:
 
 
 def flush_at_server_shutdown() -> None:
-    """For a server that has finished its requests, and is about to die of a signal."""
+    """Flush for a server that has finished its requests, and is about to die of a signal."""
     _flush_within(FLUSH_SECONDS)
 
 

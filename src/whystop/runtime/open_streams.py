@@ -11,7 +11,7 @@ import weakref
 from contextvars import ContextVar
 from time import time_ns
 
-from whystop.context import inbound, marks
+from whystop.context import marks
 from whystop.context.tasks import EventLoop, Task, current_task
 from whystop.model import Interruption
 from whystop.model.vocabulary import Cause, Source
@@ -22,9 +22,6 @@ from whystop.runtime.calls import Call
 _TASK_CANCELLED = Source.TASK_CANCELLED.value
 _EXPLAINED_IDLE_SECONDS = 60
 """The shorter idle timeout, for a stream whose finish reason or cancellation has already been seen."""
-
-closing_as: ContextVar[Interruption | None] = ContextVar("whystop.closing_as", default=None)
-"""Set while `whystop.cancel` closes a generator, so that the streams inside it get the same source."""
 
 _held_by: "weakref.WeakKeyDictionary[Task, set[OpenStream]]" = weakref.WeakKeyDictionary()
 _turns = itertools.count(1)
@@ -40,9 +37,7 @@ class OpenStream:
         "_looped",
         "_note",
         "_request",
-        "_task",
         "_turn",
-        "_unowned_ns",
         "call",
         "last_ns",
         "loop",
@@ -59,8 +54,6 @@ class OpenStream:
         self.loop: weakref.ref[EventLoop] | None = None
         self.response: weakref.ref[object] | None = None
         self._note: tuple[str, int] | None = None
-        self._unowned_ns = 0
-        self._task: weakref.ref[Task] | None = None
         self._held_with: set[OpenStream] | None = None
         self._turn = 0
         self._looped = False
@@ -69,10 +62,10 @@ class OpenStream:
         call.stream = self
         if self._request is not None:
             self._request.join(self)
-        self.take_up()
+        self.bind_to_current_task()
         background.start()
 
-    def take_up(self, in_loop: bool = False) -> None:
+    def bind_to_current_task(self, in_loop: bool = False) -> None:
         """The running task, if there is one, is this stream's consumer from now on."""
         task = current_task()
         if task is None or self.over or not self.call.runtime.settings.cancellation_hooks:
@@ -84,7 +77,7 @@ class OpenStream:
             held = _held_by[task] = set()
             task.add_done_callback(_task_ended)
         held.add(self)
-        self._held_with, self._task, self.loop = held, weakref.ref(task), weakref.ref(task.get_loop())
+        self._held_with, self.loop = held, weakref.ref(task.get_loop())
         self._turn, self._looped = next(_turns), in_loop
         _latest_turn.set(self._turn)
 
@@ -100,13 +93,9 @@ class OpenStream:
         return noted
 
     def request_ended(self, source: str | None) -> None:
+        """The end of a request abandons nothing, since a job that it started may read on at any pace."""
         if source is not None and self._noted_source() in (None, _TASK_CANCELLED):
             self._note = (source, time_ns())
-        # Not abandoned if another running task holds it, or if it is unread: a later request may read it.
-        task = None if self._task is None else self._task()
-        was_left = self.call.first_chunk_ns is not None or source is not None
-        if was_left and (task is None or task.done() or task is current_task()):
-            self._unowned_ns = time_ns()
 
     def loop_ends(self) -> None:
         """The event loop is shutting down.
@@ -122,7 +111,7 @@ class OpenStream:
         # Ctrl-C frees the stream of a `for` loop before anything can see the exception.
         if _latest_interrupt() not in (None, self._interrupt_before):
             otherwise = Source.SHUTDOWN
-        source = self.suspected() or (Source.ABANDONED if self._unowned() else otherwise).value
+        source = self.suspected() or otherwise.value
         if self._note is not None and self._noted_source():
             end_ns = self._note[1]
         else:
@@ -130,10 +119,8 @@ class OpenStream:
         self.call.settle(Interruption(Cause.CANCELLED, source), end_ns)
 
     def end_if_idle(self, now_ns: int) -> None:
-        # A stream may have been handed to a thread or a task that has yet to read it.
-        left = self._unowned() and now_ns - self._unowned_ns > inbound.GRACE_NS
         idle = 0 if self.reading else (now_ns - self.last_ns) / 1e9
-        if left or idle > self.call.runtime.settings.idle_seconds:
+        if idle > self.call.runtime.settings.idle_seconds:
             self.end_unread()
         elif idle > _EXPLAINED_IDLE_SECONDS:
             self.end_unread() if self.suspected() else self.end_if_finished()
@@ -143,9 +130,6 @@ class OpenStream:
         has_ended = getattr(calls.unsettled.get(self.call), "has_ended", None)
         if has_ended is not None and not self.reading and has_ended():
             self.end_unread()
-
-    def _unowned(self) -> bool:
-        return self.last_ns <= self._unowned_ns and not self.reading
 
     def _noted_source(self) -> str | None:
         blame = self._note
@@ -161,7 +145,7 @@ class OpenStream:
 def cancelling(
     future: Task, source: str, in_force: marks.Condition | None = None, whole: bool = True
 ) -> None:
-    """`source` is about to cancel `future`.
+    """Note that `source` is about to cancel `future`.
 
     Where a scope cancels only a part of its task, pass `whole=False`, in the context of that scope's entry.
     """

@@ -24,12 +24,15 @@ class Arguments:
         if call != self._call:
             self._leave_call()
             self._call = call
+        if not self._pending and call not in self._open and piece.startswith('"'):
+            self._judged.add("malformed")  # encoded twice: it parses, but to a string
         self._pending += piece
         if len(self._pending) >= SHORT_WINDOW:
             self._flush()
 
     def restate(self, call: int, whole: str) -> None:
-        """One that has been judged was closed, and so lacked nothing."""
+        """Replace a call's streamed arguments with the final ones. Calls that were already parsed are
+        skipped."""
         if call == self._call or call in self._open:
             self.feed(call, "")
             self._open.pop(call, None)
@@ -37,7 +40,7 @@ class Arguments:
             self.feed(call, whole)
 
     def tail(self) -> str:
-        """With the calls before the last: the same call over and over is a loop too."""
+        """Give the latest arguments, with earlier calls', since the same call over and over is a loop too."""
         last = self._flush().read() if self._open else self._pending
         return self._before.read() + last
 

@@ -16,7 +16,7 @@ from whystop.scan.text import LONG, LongText, awaited_tag, is_reasoning_alone, n
 from whystop.scan.unfinished import breaks_off
 
 _NO_MARKS = Marks()
-_BROKEN = frozenset(("open", "malformed"))
+_BROKEN = frozenset(("open", "doubled", "malformed"))
 
 _Text = tuple[str, int, int, Marks, bool | None, State | None]
 """Its tail, its length, that without trailing whitespace, its marks, whether the `<think>` that it begins
@@ -70,6 +70,9 @@ class ChoiceScanner:
     def forget_text(self) -> None:
         self._text, self._long, self._room = "", None, LONG
 
+    def forget_arguments(self) -> None:
+        self._arguments = None
+
     def logprobs(self, entries: list[object]) -> None:
         """The next entries of a chat choice's `logprobs.content`."""
         if self._end_tokens is None:
@@ -79,7 +82,9 @@ class ChoiceScanner:
     def finish(self) -> Output:
         """What has been fed so far. More may be fed afterwards."""
         request = self._request
-        tail, chars, ink, marks, thinking, json = self._short() if self._long is None else self._so_far()
+        tail, chars, stripped_length, marks, thinking, json = (
+            self._short() if self._long is None else self._so_far()
+        )
         text, reasoning = tail, "" if self._reasoning is None else self._reasoning.read()
         arguments = "" if self._arguments is None else self._arguments.tail()
         ending_stop = missed_stop = loop = None
@@ -90,20 +95,20 @@ class ChoiceScanner:
                 missed_stop = stop
             else:
                 ending_stop, tail = stop, tail[: max(cut - len(stop), 0)]
-                ink = end - len(stop) - (len(tail) - len(tail.rstrip()))
+                stripped_length = end - len(stop) - (len(tail) - len(tail.rstrip()))
         if chars >= SHORTEST or self._reasoning or self._arguments:
-            loop = self._loop(tail, reasoning, arguments, chars, not ink)
+            loop = self._loop(tail, reasoning, arguments, chars, not stripped_length)
         reasoning_chars = 0 if self._reasoning is None else self._reasoning.chars
         unclosed: Unclosed | None = None
-        if thinking or (reasoning_chars and not ink):
+        if thinking or (reasoning_chars and not stripped_length):
             unclosed = "reasoning"
-        elif "/" in tail[ink - chars - 16 :] and is_reasoning_alone(tail, thinking is not None):
-            ink, reasoning_chars = 0, reasoning_chars + chars
+        elif "/" in tail[stripped_length - chars - 16 :] and is_reasoning_alone(tail, thinking is not None):
+            stripped_length, reasoning_chars = 0, reasoning_chars + chars
         elif request.stops:
             unclosed = _unclosed(tail, marks, json)
         near = marks.near_miss
         broken_off = None
-        if thinking or loop or not ink:
+        if thinking or loop or not stripped_length:
             finished = False
         elif json is None:
             finished = last_words.is_finished(tail, None if self._long is None else marks.fence > 0)
@@ -117,11 +122,11 @@ class ChoiceScanner:
             reasoning_chars,
             ending_stop,
             finished,
-            not ink,
+            not stripped_length,
             unclosed,
             loop,
             missed_stop,
-            near[1:] if near and ink > near[0] and not missed_stop else None,
+            near[1:] if near and stripped_length > near[0] and not missed_stop else None,
             marks.control_token,
             request.wants_json and json in _BROKEN,
             marks.call_markup,
@@ -132,6 +137,10 @@ class ChoiceScanner:
         )
         if self._arguments is not None:
             output = _with_arguments(output, self._arguments.states())
+        elif json == "open":
+            output = output._replace(open_json=True)
+        elif request.tool_names and reasoning_chars and not stripped_length:
+            output = output._replace(call_in_reasoning=_holds_call(request, reasoning or text))
         return output if self._end_tokens is None else self._with_end_tokens(output, self._end_tokens)
 
     def _short(self) -> _Text:
@@ -157,7 +166,14 @@ class ChoiceScanner:
         long = self._pass_text_on()
         tail = long.tail
         json = tail.state() if isinstance(tail, JsonText) and not self._arguments else None
-        return tail.read(), tail.chars, long.ink, long.marks(), long.thinking if long.awaited else None, json
+        return (
+            tail.read(),
+            tail.chars,
+            long.stripped_length,
+            long.marks(),
+            long.thinking if long.awaited else None,
+            json,
+        )
 
     def _with_end_tokens(self, output: Output, tokens: EndTokens) -> Output:
         # Tool calls and reasoning are set off by special tokens, which look like a blank end token.
@@ -194,11 +210,17 @@ class ChoiceScanner:
         return self._long
 
     def _make_room(self) -> None:
-        """Only the part that comes last keeps a long tail and its JSON, or three would hold too much."""
+        """Shorten the tails of all parts but the last, since three long ones would hold too much."""
         if self._reasoning is not None and (self._long is not None or self._arguments is not None):
             self._reasoning.shorten()
         if self._long is not None and self._arguments is not None:
             self._long.tail.shorten()
+
+
+def _holds_call(request: Request, reasoning: str) -> bool:
+    marks = Marks(request)
+    marks.scan(None, reasoning, 0, len(reasoning), 0)
+    return marks.call_markup
 
 
 def _unclosed(tail: str, marks: Marks, json: State | None) -> Unclosed | None:
@@ -216,4 +238,6 @@ def _with_arguments(output: Output, states: set[State]) -> Output:
         finished="valid" in states and states <= {"valid", "blank"},
         unclosed="json" if "open" in states else None,
         broken_arguments=broken,
+        doubled_arguments="doubled" in states,
+        open_json="open" in states,
     )

@@ -24,7 +24,8 @@ _OTHER = """
 <|im_middle|> <|im_user|> <|im_assistant|> <|im_system|> <|start_of_role|> <|end_of_role|> <|startoftext|>
 <|python_start|> <|python_end|> <|START_RESPONSE|> <|END_RESPONSE|> <|START_THINKING|> <|END_THINKING|>
 <|START_ACTION|> <|END_ACTION|> <｜tool▁sep｜> <｜tool▁call▁end｜> <｜tool▁calls▁end｜> <seed:bos> [gMASK]
-<pad> <|pad|> <｜▁pad▁｜> <|finetune_right_pad_id|> <|vision_pad|>
+<pad> <|pad|> <｜▁pad▁｜> <|finetune_right_pad_id|> <|vision_pad|> <|START_TEXT|> <|END_TEXT|>
+<|SYSTEM_TOKEN|> <|START_TOOL_RESULT|> <|END_TOOL_RESULT|> <BOS_TOKEN> <EOS_TOKEN>
 """
 END_TOKENS = frozenset(_END.split())
 CONTROL_TOKENS = END_TOKENS | frozenset(_OTHER.split())
@@ -59,6 +60,8 @@ _CALLS_BY_NAME = (
         Lazy(r"""\A[\s\[{]*(?:"\w+": ?(?:\{|"\w+",) ?)*"(?:name|tool|tool_name|function|action)": ?"\Z"""),
         Lazy(r'",\s*"\w*(?:arguments|args|parameters|params|input)"'),
     ),
+    # Kimi's functions.track:0{...}, with its special tokens or without
+    (Lazy(r"(?<![`'\"])functions\.\Z"), Lazy(r":\d+\s*[{<]")),
     # <track>, and Harmony's to=functions.track
     (Lazy(r"\A\s*<\Z|to=functions\.\Z"), Lazy(r"[> <]")),
 )
@@ -79,7 +82,7 @@ _IS_CJK = Lazy(f"[{_CJK}]")
 
 
 def occurrences(text: str, start: int, end: int) -> list[tuple[int, str]]:
-    """Where each control token that begins in `text[start:end]` does."""
+    """Find the control tokens that begin in `text[start:end]`."""
     found = []
     for first, pattern in _FINDERS:
         at = text.find(first, start, end)
@@ -98,14 +101,14 @@ def name_of(token: str) -> str:
 
 
 def call_markup(text: str, start: int, end: int) -> list[int]:
-    """Where each tool call in a model's own tags that begins in `text[start:end]` does."""
+    """Find the tool calls in a model's own tags that begin in `text[start:end]`."""
     places = (match.start() for match in _CALL_MARKUP.re.finditer(text, start))
     lines = ((at, _line_before(text, at)) for at in places if at < end)
     return [at for at, line in lines if line.count("`") % 2 == 0 and not line.endswith(('"', "'", "“"))]
 
 
 def calls_by_name(text: str, start: int, end: int, names: tuple[str, ...]) -> Iterator[int]:
-    """Where a line calls one of the request's own tools. A call inside a sentence is only spoken of."""
+    """Find the lines that call one of the request's tools. A call inside a sentence is only spoken of."""
     for name in filter(None, names):
         at = text.find(name, start)
         while 0 <= at < end:

@@ -9,7 +9,8 @@ NUMBER = re.compile(r"\d{1,18}|[零一二三四五六七八九十百千]{1,8}")
 
 
 def counted_repeats(text: str, per_round: int, rounds: int) -> int:
-    """For how many of the last `rounds` rounds, of `per_round` numbers each, the numbers only count."""
+    """Count the last rounds, of `per_round` numbers each and `rounds` at most, whose numbers only count
+    on."""
     # The last number may have been cut short.
     values = [_value(number) for number in NUMBER.findall(text)[-rounds * per_round - 1 : -1]]
     steps = [after - before for before, after in zip(values, values[per_round:], strict=False)][::-1]

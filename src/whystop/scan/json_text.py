@@ -7,8 +7,9 @@ from whystop.scan.tail import SHORT_WINDOW, Tail
 
 PARSED_BYTES = 64 * 1024
 
-State = Literal["blank", "empty", "valid", "open", "malformed"]
-"""`empty` is valid and holds nothing, as `{}`; `open` ends inside a string, an object or an array."""
+State = Literal["blank", "empty", "valid", "open", "doubled", "malformed"]
+"""`empty` is valid and holds nothing, as `{}`; `open` ends inside a string, an object or an array; `doubled`
+is a whole value and then an object."""
 
 _BRACKETS_AND_QUOTES = b'{}[]"'
 _ALL_BUT_THOSE = bytes(sorted(set(range(256)) - set(_BRACKETS_AND_QUOTES)))
@@ -84,8 +85,8 @@ class JsonText(Tail):
 def parse(text: str) -> State:
     try:
         return "empty" if _decode(text) in ({}, [], "") else "valid"
-    except json.JSONDecodeError:
-        balanced: State = "malformed"
+    except json.JSONDecodeError as error:
+        balanced: State = "doubled" if error.msg == "Extra data" and text[error.pos] == "{" else "malformed"
     except (RecursionError, ValueError):  # deeper nesting or longer numbers than Python reads
         balanced = "valid"
     whole = JsonText()

@@ -35,7 +35,7 @@ def is_closed(line: str) -> bool:
 
 
 def is_finished(text: str, in_fence: bool | None) -> bool:
-    """`in_fence` is None where `text` is all there is."""
+    """Tell whether a text looks finished. `in_fence` is None where `text` is the whole reply."""
     body = text.rstrip()
     if is_closed(body):
         return not _LIST_NUMBER.re.search(body[-5:])
@@ -58,7 +58,7 @@ def runs_on(stop: str, after: str) -> bool:
 
 
 def unclosed(text: str) -> Unclosed | None:
-    """Where a stop could have cut it short. Which stops were sent decides whether one did."""
+    """Tell what a text ends inside. The stops that were sent then decide whether one cut it there."""
     last = text[-24:]
     if last[-1:].isdigit():
         return "number" if _SHORT_NUMBER.re.search(last) else None

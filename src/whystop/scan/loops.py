@@ -78,7 +78,7 @@ def find_loop(text: str) -> Loop | None:
 
 
 def find_token_loop(tokens: str) -> Loop | None:
-    """`tokens` has one character for each token, as `spell` writes them."""
+    """Find the loop that `tokens` end in. They have one character each, as `spell` writes them."""
     for period, span in _periods(tokens[-TOKEN_WINDOW:]):
         kind: _Kind = "token" if period == 1 else "phrase" if period <= 50 else "block"
         if loop := _judge(_TOKENS, kind, span // period, span, span):

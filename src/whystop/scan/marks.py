@@ -78,7 +78,7 @@ class Marks:
 
 
 def fences_of(text: str) -> Marks:
-    """For a whole text that had no other reason to be scanned."""
+    """Follow the code fences of a whole text that had no other reason to be scanned."""
     marks = Marks()
     if "```" in text:
         marks._follow_fences(text, 0, len(text), [], [])

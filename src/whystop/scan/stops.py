@@ -69,7 +69,7 @@ def first_hit(candidates: list[_Stop], text: str, start: int, end: int) -> tuple
 def near_misses(
     candidates: list[_Stop], text: str, start: int, end: int
 ) -> list[tuple[int, str, Difference]]:
-    """Where stops in another spelling end, of those that begin in `text[start:end]`."""
+    """Find the stops in another spelling that begin in `text[start:end]`, and where each ends."""
     found = []
     for stop in candidates:
         for match in stop.spellings.re.finditer(text, start) if stop.spellings else ():
@@ -81,7 +81,7 @@ def near_misses(
 
 
 def _difference(stop: str, text: str, match: re.Match[str]) -> Difference | None:
-    """None for the stop itself, and for an ordinary word or mark that only looks like it."""
+    """Tell how a match differs from its stop. The stop itself, or a mere look-alike, gives None."""
     core, written, at = stop.strip(), match[0], match.start()
     lead = stop[: len(stop) - len(stop.lstrip())]
     if at >= len(lead) and text.startswith(stop, at - len(lead)):

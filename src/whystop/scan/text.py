@@ -51,7 +51,17 @@ def is_reasoning_alone(tail: str, began_thinking: bool) -> bool:
 class LongText:
     """Blocks are counted from the start of the text, so the marks do not depend on how it was fed."""
 
-    __slots__ = ("_marks", "_offset", "_start", "_stops", "_window", "awaited", "ink", "tail", "thinking")
+    __slots__ = (
+        "_marks",
+        "_offset",
+        "_start",
+        "_stops",
+        "_window",
+        "awaited",
+        "stripped_length",
+        "tail",
+        "thinking",
+    )
 
     def __init__(self, request: Request, stops: Stops | None, start: str) -> None:
         self._stops = stops
@@ -59,16 +69,16 @@ class LongText:
         self._window = ""
         self._offset = 0  # of the window in the text
         self._start = 0  # of the next block in the window
-        self.ink = 0
+        self.stripped_length = 0
         """Where the last character that is not whitespace ends."""
         self.tail = JsonText() if needs_json_check(request, start) else Tail()
         self.awaited = awaited_tag(start)
         self.thinking = self.awaited is not None
 
     def feed(self, piece: str) -> int:
-        """Returns how many more characters it takes to fill a block."""
-        if ink := len(piece.rstrip()):
-            self.ink = self.tail.chars + ink
+        """Scan a piece, and return how many more characters it takes to fill a block."""
+        if stripped_length := len(piece.rstrip()):
+            self.stripped_length = self.tail.chars + stripped_length
         self.tail.feed(piece)
         window, start = self._window + piece, self._start
         if self.thinking and self.awaited and self.awaited in window:
@@ -84,7 +94,7 @@ class LongText:
         return LONG - (len(window) - start)
 
     def marks(self) -> Marks:
-        """As they stand if the text ends here."""
+        """Give the marks as they stand if the text ends here."""
         marks = copy(self._marks)
         marks.scan(self._stops, self._window, self._start, len(self._window), self._offset)
         return marks

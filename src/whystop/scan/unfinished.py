@@ -16,7 +16,7 @@ from whystop.scan.patterns import Lazy
 _LOOKED_AT = 3000
 # Widths of a line, in Latin letters.
 _NAME = 14
-"""Up to this, a line may be a signature, whatever comes before it."""
+"""A line up to this width may be a signature, whatever comes before it."""
 _LABEL = 30
 _TITLE = 90
 """Few titles and lines of verse are longer."""
@@ -29,7 +29,11 @@ _NEVER_CLOSED = Lazy(r"(?:https?://|www\.|\S@|#)\S+\Z|\A\s*(?:[—–~]|--)|\A(?
 _OPENS_AS_JSON = Lazy(r'\s*(?:\[\s*)?\{\s*"')
 _FENCED = Lazy(r"(?ms)^ *```.*?```(?=\n)")
 _RESULT = Lazy(r"(?:\d|\b[A-Z])\Z")
-"""As in "The answer is 42" or "So it is B", which prompts ask for without a full stop."""
+"""This matches results such as "The answer is 42", which prompts ask for without a full stop."""
+_FIGURE = Lazy(r"(?:=|[≈+×*/]) ?[-$€£¥]?\d[\d.,]*(?: ?[^\W\d]{1,12})?\Z|\d[\d.,]{5}\d\Z")
+"""A sum or a long number, after which a full stop would be misread."""
+_ATTRIBUTION = Lazy(r"(?:[.!?。\"”»」]\**\s*[-—–―~]{1,2}|\A\W*(?i:sources?):) ?\**[^\Wa-z\d][^.!?]{0,60}\Z")
+_OPENING_QUOTE = Lazy(r"\S[ (：:][`\"“‘「]\Z|[^\x00-\x7f]「\Z")
 _FIELD = Lazy(r"\W*[\w ]{1,24}\**[:：]")
 # Code, markup, and the scripts that end no sentence with a mark: Thai and Lao.
 _NOT_PROSE = Lazy(r"[=;{}<>|_\\\u0e00-\u0eff]|\A[A-Z]{4}|\A[a-z]")
@@ -39,30 +43,44 @@ _JOINING = tuple(_COMMAS + "(（[「")
 
 
 def breaks_off(text: str, in_fence: bool) -> BreaksOff | None:
-    """`text` is the end of a reply, and does not end in a closed sentence."""
+    """Tell what a reply breaks off inside, given its end, which is not a closed sentence."""
     body = text[-_LOOKED_AT:].rstrip()
     if in_fence:
-        return None if body.endswith("```") else "fence"
+        return None if _is_whole_in_fence(body) else "fence"
     if _OPENS_AS_JSON.re.match(text) and not body.endswith(("}", "]")) and parse(text) == "open":
         return "bracket"
     lines = _FENCED.re.sub("Code:", body).split("\n")
     last = lines.pop()
     if last.lstrip().startswith("|"):
         return "row" if _is_short_row(last, lines[-1].strip() if lines else "") else None
+    if _OPENING_QUOTE.re.search(last[-3:]) and (last[-1] not in '`"' or last.count(last[-1]) % 2):
+        return "quote"
     if not _ends_in_a_word(last) or _NEVER_CLOSED.re.search(last[-200:]):
         return None
     if not lines and _width(last) < _LABEL:
         return None
     if _leaves_open(last):
         return "bracket"
+    if _FIGURE.re.search(last[-48:]) or _is_attribution(last, lines):
+        return None
     if _ITEM.re.match(last):
         return "item" if _is_cut_item(last, lines) else None
     return "sentence" if _is_cut_sentence(last, lines) else None
 
 
+def _is_whole_in_fence(body: str) -> bool:
+    """Models leave a stray bracket after the closing fence, or forget the fence after whole JSON."""
+    opening, _, inside = body.rpartition("```")[2].partition("\n")
+    if not (opening + inside).strip("}])\"'`.,; \n"):
+        return True
+    return inside.lstrip().startswith(("{", "[")) and parse(inside) in ("valid", "empty")
+
+
 def _ends_in_a_word(line: str) -> bool:
     """Indic scripts end many words in a vowel sign, which `isalnum` does not count."""
     last = line[-1:]
+    if line.endswith((":(", ":-(")):
+        return False
     return (
         last.isalnum() or line.endswith(_JOINING) or ("\u0600" < last < "\u1800" and category(last)[0] == "M")
     )
@@ -77,6 +95,13 @@ def _leaves_open(line: str) -> bool:
     return any(
         line.count(mark) % 2 and f" {mark}" in f" {line}".replace(f"{mark} ", "") for mark in ('"', "**")
     )
+
+
+def _is_attribution(last: str, lines: list[str]) -> bool:
+    """Whether the text ends in a name after a dash, on the line of what is quoted or under it."""
+    above = next((line.rstrip() for line in reversed(lines) if line.strip()), "")
+    is_list = _ITEM.re.match(above) or not above.rstrip("*_").endswith(tuple('"”»」'))
+    return _ATTRIBUTION.re.search((last if is_list else above[-1] + last)[-80:]) is not None
 
 
 def _is_cut_item(last: str, lines: list[str]) -> bool:

@@ -46,7 +46,7 @@ def repeats_a_step(text: str) -> bool:
 
 
 def size(unit: str) -> int:
-    """In UTF-8 bytes, with an emoji counted once however it is put together."""
+    """Measure a unit in UTF-8 bytes, with an emoji counted once however it is put together."""
     if unit.isascii():
         return len(unit)
     return len(_EMOJI_PARTS.re.sub("", unit).encode(errors="replace"))

@@ -16,9 +16,9 @@ Sink = Callable[[SettledCall], None]
 
 
 def for_runtime(settings: Settings, routes: Routes, metrics: MetricsSink) -> dict[str, Sink]:
-    """By the stage under which a fault in each is counted."""
+    """Give the sinks, by the stage under which a fault in each is counted."""
     sinks: dict[str, Sink] = {
-        "span": partial(spans.end, settings.export_stops),
+        "span": spans.end,
         "metrics": metrics.record,
         "export": lambda call: routes.note_ending(),
         # `whystop run` prints a report of its own.
@@ -27,9 +27,9 @@ def for_runtime(settings: Settings, routes: Routes, metrics: MetricsSink) -> dic
     if settings.keep:  # before the run file, since `--live` looks here for each span that it reads
         from whystop.sinks.kept import Keeper
 
-        sinks["keep"] = Keeper(settings.keep, routes, at_once=bool(settings.run_file)).keep
+        sinks["keep"] = Keeper(settings.keep, routes, settings.run_notes or settings.run_file).keep
     if settings.run_file:
-        sinks["run_file"] = partial(run_file.write, settings.run_file, routes, settings.export_stops)
+        sinks["run_file"] = partial(run_file.write, settings.run_file, routes)
     # Last, so that a slow callback delays no telemetry.
     sinks["listeners"] = listeners.tell
     return sinks

@@ -10,47 +10,54 @@ import re
 from collections import Counter
 from dataclasses import asdict
 from functools import partial
+from typing import Any
+from urllib.parse import unquote, urlsplit
 from zlib import crc32
 
+from whystop import formats
 from whystop.export.routes import Routes
-from whystop.model import Ending
-from whystop.model.fields import fields
+from whystop.formats.framing import json_or_none
 from whystop.model.vocabulary import Cause
 from whystop.process import background, faults
-from whystop.sinks.settled import SettledCall
+from whystop.sinks import credentials
+from whystop.sinks.listeners import whose_ending
+from whystop.sinks.settled import SentRequest, SettledCall
 
-VERSION = 1
+VERSION = 2
 FILE_NAME = r"([0-9a-f]{8})-([0-9]{1,19})-[0-9a-f]{8}\.json"
 
 MOST_OF_A_PROBLEM, MOST_FILES = 20, 1000
-_MOST_BYTES, _LARGEST_REQUEST = 200 * 2**20, 2 * 2**20
+_MOST_BYTES = 200 * 2**20
 _REFRESH_NS = 60 * 10**9
 """Once a problem has its 20 files, the oldest is replaced at most this often."""
-_SECRET_NAME = (
-    r"(?i)(?:.*[_-])?(?:api.?key|key|secret|password|token|authorization|authentication|headers|credentials)"
-)
-_URL_CREDENTIALS = (
-    r"(?i)(\bhttps?://)[^\s/@\"]+@"
-    r"|(?<=[?&])([\w-]{0,40}(?:key|token|sig|signature|secret|credential))=[^\s&\"]+"
-)
-_USERS_OWN = ("properties", "input_schema", "parameters", "schema", "args", "input")
-"""Each holds a schema or a tool's arguments, where a member called `key` is no secret."""
+JSON_STYLES: dict[str, dict[str, Any]] = {
+    "compact": {"separators": (",", ":"), "ensure_ascii": False},
+    "compact ascii": {"separators": (",", ":")},
+    "spaced": {"ensure_ascii": False},
+    "spaced ascii": {},
+}
+"""The ways in which clients write JSON. A kept call names its own, so that a replay sends the same bytes."""
 
 
 class Keeper:
-    def __init__(self, folder: str, routes: Routes, at_once: bool) -> None:
-        """Without `at_once`, the writing is left to whystop's own thread."""
-        self._folder, self._routes, self._at_once = folder, routes, at_once
+    def __init__(self, folder: str, routes: Routes, run_notes: str | None) -> None:
+        """Outside `whystop run`, which has `run_notes`, the writing is left to whystop's own thread."""
+        self._folder, self._routes, self._at_once = folder, routes, run_notes is not None
+        self._run = run_notes and run_id(run_notes)
         self._kept: dict[int, tuple[int, int]] = {}
         """For each problem, how many calls this process has kept, and when it kept the last."""
 
     def keep(self, call: SettledCall) -> None:
-        choice = call.endings.index(call.lead)
-        ending = call.unmasked[choice]
-        if not (ending.suspect or ending.cause is Cause.END_OR_STOP):
-            return
-        line = call.site and (call.site.path, call.site.line)
-        problem = crc32(ascii((call.workload, call.origin, line, ending.cause, ending.findings)).encode())
+        places = tuple(each.place for each in (call.site, *(call.callers or ())) if each)
+        problems: dict[int, int] = {}
+        for index, choice in enumerate(call.verdict.choices):
+            if choice.suspect or choice.cause is Cause.END_OR_STOP:
+                whose = (call.workload, call.origin_of(index, call.origin), places)
+                problems.setdefault(crc32(ascii((whose, choice.cause, *choice.findings)).encode()), index)
+        for problem, index in problems.items():
+            self._keep_choice(call, index, problem)
+
+    def _keep_choice(self, call: SettledCall, index: int, problem: int) -> None:
         # Past that many problems, the new ones share one allowance.
         counted_as = problem if problem in self._kept or len(self._kept) < MOST_FILES else 0
         count, last_ns = self._kept.get(counted_as, (0, 0))
@@ -58,61 +65,81 @@ class Keeper:
             return
         self._kept[counted_as] = count + 1, call.end_ns
         name = f"{problem:08x}-{call.end_ns}-{os.urandom(4).hex()}.json"
-        write = partial(self._write, name, self._exchange(call, choice, ending))
+        write = partial(self._write, name, call, index)
         if self._at_once:
             write()
         else:
             background.submit(write)
             background.start()
 
-    def _exchange(self, call: SettledCall, choice: int, ending: Ending) -> bytes:
-        request, output, sent = call.request, call.reply.generations[choice].output, call.sent
-        body = None if sent is None or request.in_process else _without_secrets(sent.body)
+    def _exchange(self, call: SettledCall, index: int) -> bytes:
+        verdict, output = call.verdict, call.verdict.choices[index].generation.output
         exchange = {
             "version": VERSION,
+            "run": self._run,
             "end_ns": call.end_ns,
-            "service": self._routes.resource().attributes.get("service.name"),
-            "api": request.api,
-            "host": request.server_address,
-            "path": sent.path if sent else "",
-            "input_tokens": call.reply.input_tokens,
-            "request": body if len(json.dumps(body)) <= _LARGEST_REQUEST else None,
+            "service": call.relayed_for or self._routes.resource().attributes.get("service.name"),
+            "api": verdict.request.api,
+            "host": verdict.request.server_address,
+            **_request(call.sent),
+            "input_tokens": verdict.reply.input_tokens,
             "reply": {"text": output.text, "reasoning": output.reasoning, "arguments": output.arguments},
-            "ending": asdict(ending)
-            | {"model": request.model, "workload": call.workload, "origin": call.origin}
-            | {"call_site": call.site and f"{call.site.path}:{call.site.line}"},
+            "ending": asdict(whose_ending(call, index)),
+            "callers": [each.function for each in call.callers or ()],
+            "lines": [each.place for each in (call.site, *(call.callers or ())) if each],
         }
         return json.dumps(exchange, indent=1).encode()
 
-    def _write(self, name: str, content: bytes) -> None:
-        path = os.path.join(self._folder, name)
+    def _write(self, name: str, call: SettledCall, index: int) -> None:
         try:
             os.makedirs(self._folder, mode=0o700, exist_ok=True)
-            try:
-                with open(f"{path}.part", "xb", opener=partial(os.open, mode=0o600)) as file:
-                    file.write(content)
-                os.replace(f"{path}.part", path)
-            finally:
-                _remove(f"{path}.part")
+            write_privately(os.path.join(self._folder, name), self._exchange(call, index))
             _prune(self._folder)
         except OSError as error:
             faults.reraise_if_from_signal()
             faults.warn_once(f"cannot keep calls in {self._folder}: {error.strerror}")
 
 
-def _without_secrets(value: object, is_users_own: bool = False) -> object:
-    """A body can hold keys too: a gateway's `api_key`, or the `headers` for a server of tools."""
-    if isinstance(value, str):
-        return re.sub(_URL_CREDENTIALS, r"\1\2", value) if "://" in value else value
-    if isinstance(value, (list, tuple)):
-        return [_without_secrets(each, is_users_own) for each in value]
-    if value is None or isinstance(value, (int, float)):
-        return value
+def run_id(run_notes: str) -> str:
+    """Each run has its own file of notes, whose path all of its processes are given."""
+    return f"{crc32(os.fsencode(run_notes)):08x}"
+
+
+def write_privately(path: str, content: bytes) -> None:
+    """The file appears whole, and only its owner can read it."""
+    try:
+        with open(f"{path}.part", "xb", opener=partial(os.open, mode=0o600)) as file:
+            file.write(content)
+        os.replace(f"{path}.part", path)
+    finally:
+        _remove(f"{path}.part")
+
+
+def _request(sent: SentRequest | None) -> dict[str, object]:
+    if sent is None or not isinstance(body := json_or_none(sent.body), dict):
+        return {"url": sent and sent.url, "request": None}
+    written = (name for name in JSON_STYLES if encoded(body, name) == sent.body)
+    style, sent_in = next(written, "compact"), formats.at_path(unquote(urlsplit(sent.url).path))
+    safe = (
+        {}
+        if sent_in is None
+        else sent_in.resending.safe
+        if sent_in.resending
+        else dict.fromkeys(sent_in.keys.prompts)
+    )
+    left_out = credentials.remove_from_body(body, safe)
     return {
-        str(name): _without_secrets(each, is_users_own or (name in _USERS_OWN and isinstance(each, dict)))
-        for name, each in fields(value).items()
-        if is_users_own or not re.fullmatch(_SECRET_NAME, str(name))
+        "url": sent.url,
+        "headers": sent.headers,
+        "json_style": style,
+        "request": body,
+        "left_out": left_out,
     }
+
+
+def encoded(body: object, style: str) -> bytes:
+    """Half of a surrogate pair can be written only as an escape."""
+    return json.dumps(body, **JSON_STYLES.get(style, {})).encode(errors="backslashreplace")
 
 
 def _prune(folder: str) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 from typing import Any
 
 from whystop.model import names
+from whystop.model.features import OVERFLOW
 
 Labels = dict[str, Any]
 
-OVERFLOW = "other"
 _LONGEST_VALUE = 200
 # Their values come from the application or the server. All other labels come from closed sets.
 _OPEN_LABELS = (
@@ -16,6 +16,7 @@ _OPEN_LABELS = (
     names.RESPONSE_MODEL,
     names.WORKLOAD,
     names.ORIGIN,
+    names.RELAYED_FOR,
     names.SERVER_ADDRESS,
     names.SERVER_PORT,
     names.FINISH_REASON,
@@ -52,7 +53,7 @@ class LabelCaps:
 
 
 def shorten(text: str) -> str:
-    """Also replaces lone surrogates, one of which would make a whole export fail."""
+    """Shorten a label, and replace lone surrogates, one of which would make a whole export fail."""
     return text[:_LONGEST_VALUE].encode(errors="replace").decode()
 
 

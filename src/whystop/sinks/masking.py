@@ -1,93 +1,97 @@
-"""Keeps people's names and addresses out of the stops and the agents' names that are exported.
+"""Keeps people's names and addresses out of the stops and the names that are exported.
 
-A chat application may send the stop "\\nAlice:", or call an agent "Assistant for Alice". Nothing in one such
-string tells it from "\\nObservation:", but a fixed string stays the same and a person's keeps changing. So
-each place in the program gets a few strings as they are, and after those its new words are masked.
+A chat application may send the stop "\\nAlice:", or call an agent "Assistant for Alice". Nothing in it
+tells it from "\\nShopkeeper:". Only the source of its words does, so a word passes only if it belongs to
+a prompt format or is written in the program's source. The rule has no memory: every process exports a string
+in the same way, from its first call.
 """
 
 import re
-from collections import Counter
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Callable
 from functools import lru_cache
 
-from whystop.diagnosis.request_findings import name_stop
-from whystop.model import Ending
+from whystop.context import source_words
+from whystop.context.source_words import WORD
+from whystop.diagnosis.naming import HIDDEN, StopNames
+from whystop.model import Request
+from whystop.model.features import PROXIED_PREFIX
 from whystop.scan.control import CONTROL_TOKENS
 from whystop.scan.patterns import Lazy
+from whystop.sinks.settled import Shown
+
+SourceFiles = tuple[tuple[str, str], ...]
+"""The path and the module's name of each of the application's files that led to a call."""
 
 MASK = "*"
-_STOPS_IN_A_PLACE = 2
-_NAMES_OF_A_KIND = 16
-"""More agent names than stops go unmasked, because one line often starts all of a program's agents."""
-_MOST_PLACES = 1000
 _NAMED_BY_THE_APPLICATION = ("agent ", "node ")
+"""Routes, tasks and functions are named in the source, and need no mask."""
 
-_EMAIL_OR_HANDLE = r"[\w.+'-]{0,64}@\w[\w.-]*"
+# A model's version may follow an at sign too, as in `claude-3-5-sonnet@20240620`.
+_EMAIL = Lazy(r"[^\s@:/]{1,64}@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+_HANDLE = r"[\w.+'-]{0,64}@\w[\w.-]*"
 _UUID = r"\b[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\b"
 _PHONE_OR_ACCOUNT = r"\+?\d(?:[ ().-]{0,2}\d){6,}"
-_PERSONAL = Lazy(f"{_EMAIL_OR_HANDLE}|{_UUID}|{_PHONE_OR_ACCOUNT}")
-_WORD = Lazy(r"[^\W_]+")
-_PHRASE = Lazy(r"[^\W_](?:[\w .'@-]*[^\W_])?")
+_PERSONAL = Lazy(f"{_HANDLE}|{_UUID}|{_PHONE_OR_ACCOUNT}")
+_CONTROL_TOKEN = Lazy(f"({'|'.join(map(re.escape, sorted(CONTROL_TOKENS, key=len, reverse=True)))})")
 _PROMPT_WORDS = """
-a action agent ai answer article assistant bot call class code context customer def document done end eos
-example explanation final function human if import input instruction main n name next observation output
-passage print problem q query question response result s sentence solution step stop summary system task
-text think thought title tool user
+a action agent ai answer answers article assistant bot call calling calls class code context customer def
+document done end eos example explanation final function human if im import input instruction main model n
+name next observation output passage plan print problem q query question reasoning response result s sentence
+solution start step stop summary system task text think thinking thought title tool tools turn user
+用户 助手 问题 答案 观察
 """
-_USUAL = frozenset(_PROMPT_WORDS.split())
-"""Words of prompt formats, which are nobody's name."""
+_OF_PROMPT_FORMATS = frozenset(_PROMPT_WORDS.split())
 
 
-class Masks:
-    def __init__(self) -> None:
-        self._readable: dict[Hashable, set[str]] = {}
-        """For each place, the strings that it may export as they are."""
-        self.stops = lru_cache(512)(self._stops)
-        self.origin = lru_cache(1024)(self._origin)
-
-    def _stops(self, stops: tuple[str, ...], line: Hashable) -> tuple[str, ...]:
-        """A stop's place is the line that sent it, its position in the list, and its punctuation."""
-        return tuple(
-            self._mask(stop, (line, position, _PHRASE.re.sub(MASK, stop)), _STOPS_IN_A_PLACE)
-            for position, stop in enumerate(stops)
-        )
-
-    def _origin(self, origin: str) -> str:
-        """Routes, tasks and functions are named in the source, and need no mask."""
-        if not origin.startswith(_NAMED_BY_THE_APPLICATION):
-            return origin
+def for_export(
+    request: Request, origin: str | None, setting: str, files: Callable[[bool], SourceFiles]
+) -> Shown:
+    """Mask a call's names as `setting` says. `files(True)` adds the callers' files to the call site's."""
+    if setting == "raw":
+        return Shown(request, origin)
+    if origin is not None and origin.startswith(_NAMED_BY_THE_APPLICATION):
         kind, _, name = origin.partition(" ")
-        return f"{kind} {self._mask(name, kind, _NAMES_OF_A_KIND)}"
-
-    def _mask(self, text: str, place: Hashable, room: int) -> str:
-        if text.strip() in CONTROL_TOKENS:
-            return text
-        text = _PERSONAL.re.sub(MASK, text)
-        if _words(text) <= _USUAL:
-            return text
-        has_room = place in self._readable or len(self._readable) < _MOST_PLACES
-        readable = self._readable.setdefault(place, set()) if has_room else set()
-        if has_room and len(readable) < room:
-            readable.add(text)
-        if text in readable:
-            return text
-        # The words that nearly all of the earlier strings share are the template, not the person.
-        seen = Counter(word for each in tuple(readable) for word in _words(each))
-        fixed = _USUAL | {word for word, times in seen.items() if 2 * times > room}
-        masked = _WORD.re.sub(lambda word: word[0] if word[0].lower() in fixed else MASK, text)
-        return re.sub(r"\*(?:[ _.'-]\*)+", MASK, masked)
+        origin = f"{kind} {_in_program((name,), files)[0]}"
+    elif origin is not None and origin.startswith(PROXIED_PREFIX):
+        origin = masked_model(origin)
+    if "@" in request.model:
+        request = request._replace(model=masked_model(request.model))
+    sent = request.stops + request.stop_patterns
+    if setting == "off":
+        return Shown(request, origin, HIDDEN)
+    if not sent or (shown := _in_program(sent, files)) == sent:
+        return Shown(request, origin)
+    return Shown(request._replace(stops=shown[: len(request.stops)]), origin, StopNames(sent, shown))
 
 
-def masked_ending(ending: Ending, stops: tuple[str, ...], masked: tuple[str, ...]) -> Ending:
-    """The ending as it is exported, where `masked` stands for the request's `stops`."""
-    summary, hit = ending.summary, ending.stop_sequence
-    for stop, shown in zip(stops, masked, strict=True):
-        hit = shown if hit == stop else hit
-        # Without the first letter, which is a capital at the start of a sentence.
-        summary = summary and summary.replace(name_stop(stop, True)[1:], name_stop(shown, True)[1:])
-    return replace(ending, summary=summary, stop_sequence=hit)
+def masked_model(model: str) -> str:
+    return _EMAIL.re.sub(MASK, model) if "@" in model else model
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.re.findall(text.lower()))
+def _in_program(texts: tuple[str, ...], files: Callable[[bool], SourceFiles]) -> tuple[str, ...]:
+    # Finding the callers takes a walk of the stack, which few calls need.
+    return texts if _all_masked(texts, files(False)) == texts else _all_masked(texts, files(True))
+
+
+@lru_cache(maxsize=1024)
+def _all_masked(texts: tuple[str, ...], files: SourceFiles) -> tuple[str, ...]:
+    return tuple(_masked(text, files) for text in texts)
+
+
+def _masked(text: str, files: SourceFiles) -> str:
+    def word(found: re.Match[str]) -> str:
+        return found[0] if _may_pass(found[0], files) else MASK
+
+    parts = _CONTROL_TOKEN.re.split(text) if "<" in text or "[" in text else [text]
+    for at in range(0, len(parts), 2):
+        masked = WORD.re.sub(word, _PERSONAL.re.sub(MASK, parts[at]))
+        # How many words a name has says something about it too.
+        parts[at] = masked if masked == parts[at] else re.sub(r"\*(?:[ _.'’-]+\*)+", MASK, masked)
+    return "".join(parts)
+
+
+def _may_pass(word: str, files: SourceFiles) -> bool:
+    is_item_number = len(word) <= 2 and word.isdecimal()
+    if is_item_number or word.lower() in _OF_PROMPT_FORMATS:
+        return True
+    return any(word in source_words.of_file(*file) for file in files)

@@ -7,7 +7,8 @@ from opentelemetry.metrics import CallbackOptions, Histogram, MeterProvider, Obs
 
 from whystop import __version__
 from whystop.export.log_api import is_placeholder
-from whystop.model import Ending, names
+from whystop.model import names
+from whystop.model.verdict import ChoiceVerdict, Verdict
 from whystop.model.vocabulary import Cause, Finding, Outcome
 from whystop.process import faults
 from whystop.process.settings import Settings
@@ -23,13 +24,12 @@ _USAGE_BUCKETS = [4**power for power in range(14)]
 _SECOND_BUCKETS = [0.01 * 2**power for power in range(14)]
 _CACHED_LABEL_SETS = 1024
 _QUEUED = Cause.QUEUED
-_WASTING = (Outcome.TRUNCATED, Outcome.CANCELLED, Outcome.FAILED)
 
-_WHO_LABELS = (names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD, names.ORIGIN)
-_Who = tuple[str, str, str, str | None]
+_WHO_LABELS = (names.PROVIDER, names.REQUEST_MODEL, names.WORKLOAD, names.ORIGIN, names.RELAYED_FOR)
+_Who = tuple[str, str, str, str | None, str | None]
 
 _metrics_of: "dict[int, Metrics]" = {}
-"""By the id of the provider, which each keeps alive."""
+"""The metrics of each provider, by its id. Each entry keeps its provider alive."""
 
 
 class MetricsSink:
@@ -57,7 +57,7 @@ class MetricsSink:
             self._metrics.record(call)
 
     def restart(self) -> None:
-        """In a forked child, whose series are new."""
+        """Start again in a forked child, whose series are new."""
         if self._metrics is not None:
             self._metrics.switch_on(self._settings)
 
@@ -123,46 +123,52 @@ class Metrics:
         settings = self._settings
         if settings is None:
             return
-        request, context, end_ns = call.request, call.context, call.end_ns
-        who = (request.provider, request.model, call.workload, call.origin)
-        for ending in call.endings:
+        shown, context, end_ns = call.exported, call.context, call.end_ns
+        request = shown.request
+        for index, choice in enumerate(call.verdict.choices):
+            decision, tokens = choice.decision, choice.generation.tokens
+            origin = call.origin_of(index, shown.origin)
+            who = (request.provider, request.model, call.workload, origin, call.relayed_for)
             generations, remaining, generated = self._own_series(
                 who,
-                ending.outcome,
-                ending.cause,
-                ending.finish_reason,
+                choice.outcome,
+                decision.cause,
+                choice.generation.finish_reason,
                 request.server_address,
                 request.stream,
-                ending.cancellation_source,
-                ending.stop_sequence,
+                decision.source,
+                decision.stop and shown.stops.of(decision.stop),
+                _failure(choice, call.verdict) if choice.outcome is Outcome.FAILED else None,
             )
             self._sent.note(generated.labels, request, end_ns)
-            if ending.cause is _QUEUED:
+            if decision.cause is _QUEUED:
                 return
-            notable = ending.summary is not None
+            notable = shown.summaries[index] is not None
             generations.record(1, context, end_ns, notable)
-            for finding in ending.findings:
-                cause = ending.cause if finding is Finding.UNFINISHED else None
+            for finding in choice.findings:
+                unsound = finding is Finding.UNFINISHED or choice.outcome is not Outcome.COMPLETE
+                cause = decision.cause if unsound else None
                 self._finding_series(who, finding, cause).record(1, context, end_ns, notable)
-            if ending.tokens_remaining is not None:
-                remaining.record(ending.tokens_remaining, context, end_ns, notable)
-            if ending.tokens_generated is not None:
-                generated.record(ending.tokens_generated, context, end_ns, notable)
-            if ending.suspect and (wasted := _wasted_tokens(ending)):
-                self._wasted_series(who, ending.cause).record(wasted, context, end_ns, notable)
+            if choice.tokens_remaining is not None:
+                remaining.record(choice.tokens_remaining, context, end_ns, notable)
+            if tokens is not None:
+                generated.record(tokens, context, end_ns, notable)
+            if choice.wasted:
+                self._wasted_series(who, decision.cause).record(choice.wasted, context, end_ns, notable)
         if settings.standard_metrics or (settings.standard_metrics is None and not peers.active(request)):
             self._record_standard(call)
 
     def _record_standard(self, call: SettledCall) -> None:
-        request, reply, end_ns = call.request, call.reply, call.end_ns
+        request, reply, end_ns = call.exported.request, call.verdict.reply, call.end_ns
         duration, first_chunk, input_tokens, output_tokens = self._standard_series(
             request.provider,
             request.model,
             request.operation,
-            reply.model,
+            call.exported.served_model,
             request.server_address,
             request.server_port,
-            call.error_type,
+            call.verdict.error_type,
+            call.relayed_for,
         )
         # The wall clock may step back.
         duration.record(max(end_ns - call.start_ns, 0) / 1e9, call.context, end_ns)
@@ -183,6 +189,7 @@ class Metrics:
         stream: bool,
         source: str | None,
         stop: str | None,
+        failure: str | None,
     ) -> tuple[Series, Series, Series]:
         base = self._base_labels(who)
         labels = {
@@ -194,6 +201,7 @@ class Metrics:
             names.REQUEST_STREAM: stream,
             names.CANCELLATION_SOURCE: source,
             names.STOP_SEQUENCE: None if stop is None else quote(stop),
+            names.ERROR_TYPE: failure,
         }
         return (
             Series(self._generations.add, self._caps.apply(names.GENERATIONS_METRIC, labels)),
@@ -202,7 +210,7 @@ class Metrics:
         )
 
     def _find_finding_series(self, who: _Who, finding: Finding, cause: Cause | None) -> Series:
-        """The alerts tell by the cause whether a stop may have left a reply unfinished."""
+        """The cause tells the alerts if a stop left the reply unfinished, or if its ending counts already."""
         labels = {
             **self._base_labels(who),
             names.FINDING_NAME: finding.value,
@@ -227,6 +235,7 @@ class Metrics:
         address: str | None,
         port: int | None,
         error_type: str | None,
+        relayed_for: str | None,
     ) -> tuple[Series, ...]:
         common = {
             names.PROVIDER: provider,
@@ -235,6 +244,7 @@ class Metrics:
             names.RESPONSE_MODEL: response_model,
             names.SERVER_ADDRESS: address,
             names.SERVER_PORT: port,
+            names.RELAYED_FOR: relayed_for,
         }
         return tuple(
             Series(histogram.record, self._caps.apply(metric, {**common, **more}))
@@ -257,10 +267,6 @@ class Metrics:
         return [Observation(count, {names.STAGE: stage}) for stage, count in counts.items()]
 
 
-def _wasted_tokens(ending: Ending) -> int | None:
-    if ending.outcome not in _WASTING and Finding.REPETITION_LOOP not in ending.findings:
-        return None
-    # An estimate misses hidden reasoning, and a choice that reached its limit has used all of it.
-    if ending.cause is Cause.MAX_TOKENS and (ending.tokens_estimated or ending.tokens_generated is None):
-        return ending.token_limit or ending.tokens_generated
-    return ending.tokens_generated
+def _failure(choice: ChoiceVerdict, verdict: Verdict) -> str | None:
+    """The HTTP status where there is one, since each client has its own class names for it."""
+    return str(choice.error.status) if choice.error and choice.error.status else verdict.error_type

@@ -4,6 +4,9 @@ import sys
 from functools import lru_cache
 from itertools import chain
 
+from opentelemetry import trace
+from opentelemetry.context import Context
+
 from whystop.formats import known
 from whystop.model import Request
 
@@ -19,6 +22,12 @@ _LIBRARIES = ("openai", "anthropic", "transformers", "cohere", "ollama", *chain(
 # Their instrumentations count the calls that they make through the clients.
 _FRAMEWORKS = ("langchain", "litellm", "llamaindex", "llama_index")
 _SUITES = frozenset({"ddtrace", "logfire", "openlit", "traceloop-sdk"})
+_INFERENCE_KEY = "opentelemetry.genai.client.inference.context"
+"""By the conventions, the outermost instrumentation of a call sets it in the context, and counts the call."""
+
+
+def is_traced_already(context: Context) -> bool:
+    return context.get(_INFERENCE_KEY) is not None and trace.get_current_span(context).is_recording()
 
 
 def active(request: Request) -> bool:
@@ -40,7 +49,7 @@ def _instrumentors(api: str, provider: str, kinds: tuple[type, ...]) -> list[typ
 
 
 def installed() -> list[str]:
-    """Their distributions, as "name version"."""
+    """List the other instrumentations' distributions, as "name version"."""
     from importlib import metadata
 
     found = set()

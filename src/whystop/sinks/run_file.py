@@ -22,18 +22,20 @@ _STATUS_ERROR = 2
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
 
 
-def write(path: str, routes: Routes, export_stops: bool, call: SettledCall) -> None:
+def write(path: str, routes: Routes, call: SettledCall) -> None:
     try:
-        append(path, span_of(call, export_stops), routes.resource().attributes)
+        append(path, span_of(call), routes.resource().attributes)
     except OSError as error:
         faults.reraise_if_from_signal()
-        run_notes.write(run_notes.Note.FAULT, "run_file")
+        run_notes.write(run_notes.FAULT, "run_file")
         faults.warn_once(f"cannot add spans to {path}: {error.strerror}")
 
 
-def span_of(call: SettledCall, export_stops: bool) -> dict[str, object]:
-    name, kind, opening = spans.opening(call.request, call.workload, export_stops)
-    closing = spans.closing(call, export_stops)
+def span_of(call: SettledCall, more: Mapping[str, object] | None = None) -> dict[str, object]:
+    """The file stays on the user's machine, so its names are real, unless stops are switched off."""
+    shown = call.exported if call.exported.stops.hidden else call.local()
+    name, kind, opening = spans.opening(shown.request, call.workload, shown.stops.hidden)
+    closing = spans.closing(call, shown, with_samples=True)
     own = call.span.get_span_context()
     parent = trace.get_current_span(call.parent).get_span_context()
     if not own.is_valid:  # OTLP needs an id, but one that we make up leads to no trace
@@ -46,9 +48,15 @@ def span_of(call: SettledCall, export_stops: bool) -> dict[str, object]:
         "kind": kind.value + 1,  # OTLP keeps 0 for "unspecified"
         "startTimeUnixNano": str(call.start_ns),
         "endTimeUnixNano": str(call.end_ns),
-        "attributes": key_values({**opening, **closing}),
+        "attributes": key_values({**opening, **closing, **(more or {})}),
         "status": {"code": _STATUS_ERROR} if names.ERROR_TYPE in closing else {},
     }
+
+
+def append_faults(path: str, stages: list[str]) -> None:
+    """Notes in the file itself that whystop failed during the run, so that a later gate knows too."""
+    span = {"name": "whystop internal error", "attributes": key_values({names.STAGE: ", ".join(stages)})}
+    append(path, {"traceId": os.urandom(16).hex(), "spanId": os.urandom(8).hex(), **span}, {})
 
 
 def append(path: str, span: dict[str, object], resource: Mapping[str, object]) -> None:

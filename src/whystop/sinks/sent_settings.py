@@ -7,8 +7,9 @@ from collections import Counter
 from time import time_ns
 
 from whystop.model import Request, names
+from whystop.model.features import OVERFLOW
 from whystop.process.settings import Settings
-from whystop.sinks.labels import OVERFLOW, Labels, quote, shorten
+from whystop.sinks.labels import Labels, quote, shorten
 
 _KEPT_SECONDS = 300
 # For each model and workload, the first pairs are shown as they come. After those, a pair must be steady,
@@ -17,7 +18,7 @@ _FIRST_PAIRS = 10
 _MOST_PAIRS = 30
 _STEADY_CALLS, _OUT_OF_CALLS = 10, 50
 _MOST_IN_ALL = 1900
-"""Under the SDK's own limit of 2,000, past which it shows nothing but an overflow value."""
+"""This is under the SDK's own limit of 2,000, past which it shows nothing but an overflow value."""
 
 _Pair = tuple[int | str | None, tuple[str, ...] | str]
 _TOO_MANY: _Pair = (OVERFLOW, OVERFLOW)
@@ -38,13 +39,13 @@ class _Sender:
 
 class SentSettings:
     def __init__(self, settings: Settings) -> None:
-        self._export_stops = settings.export_stops
+        self._export_stops = settings.export_stops != "off"
         self._room = self._most = min(settings.max_series, _MOST_IN_ALL)
         self._senders: dict[tuple[object, ...], _Sender] = {}
 
     def note(self, base: Labels, request: Request, now_ns: int) -> None:
-        """`base` holds the labels that say who sent it, already capped."""
-        who = tuple(base.values())
+        """Note a request's limit and stops. `base` has the labels that say who sent it, already capped."""
+        who = tuple(base.items())
         sender = self._senders.get(who) or self._senders.setdefault(who, _Sender(base))
         pair = (request.limit, OVERFLOW if request.stops and not self._export_stops else request.stops)
         if shown_as := (pair if pair in sender.sent_at else self._admit(sender, pair)):

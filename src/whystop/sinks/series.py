@@ -62,7 +62,7 @@ class Series:
         self._exemplar_ns = 0
 
     def record(self, value: float, context: Context, time_ns: int, notable: bool = False) -> None:
-        """`value` must be finite and not negative.
+        """Record a value, which must be finite and not negative.
 
         An exemplar costs more than its measurement, and few are kept. So unless a measurement is
         `notable`, it is offered as one only if none has been for a second.

@@ -2,46 +2,72 @@
 
 from typing import NamedTuple
 
+from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.trace import Span
 
 from whystop.context.callsite import CallSite
-from whystop.model import Ending, Interruption, Reply, Request
-from whystop.model.fields import Members
-from whystop.model.generation import Timing
+from whystop.diagnosis.naming import AS_SENT, StopNames
+from whystop.diagnosis.summary import summarise
+from whystop.model import Ending, Request
+from whystop.model.features import DEFAULT_WORKLOAD, EvalSample
+from whystop.model.verdict import Verdict
 
 
-class SentBody(NamedTuple):
-    path: str
-    body: Members
+class SentRequest(NamedTuple):
+    """A request as it went over the wire."""
+
+    url: str
+    headers: dict[str, str]
+    body: bytes
+
+
+class Shown(NamedTuple):
+    """The names of a call as one audience may see them: masked for export, or real on the user's machine."""
+
+    request: Request
+    origin: str | None = None
+    stops: StopNames = AS_SENT
+    served_model: str | None = None
+    summaries: tuple[str | None, ...] = ()
+    """The summary of each choice."""
+
+    def with_words(self, verdict: Verdict, served_model: str | None) -> "Shown":
+        summaries = tuple([summarise(choice, self.stops) for choice in verdict.choices])
+        return Shown(self.request, self.origin, self.stops, served_model, summaries)
 
 
 class SettledCall(NamedTuple):
-    request: Request
-    started_as: Request
-    """The request as the span was opened with it."""
-    reply: Reply
-    interruption: Interruption | None
-    endings: tuple[Ending, ...]
-    unmasked: tuple[Ending, ...]
-    """With their stops as the application sent them. These are for its own code, and never exported."""
-    lead: Ending
-    """The ending that stands for the call: the one whose cause comes first."""
-    error_type: str | None
-    """Set exactly where the span's status is ERROR."""
-    workload: str
-    origin: str | None
-    site: CallSite | None
-    captures: tuple[list[Ending], ...]
-    caller: str | None
-    retries: int
-    span: Span
-    parent: Context
-    context: Context
+    verdict: Verdict
+    exported: Shown
     start_ns: int
-    first_chunk_ns: int | None
     end_ns: int
-    timing: Timing | None = None
+    workload: str = DEFAULT_WORKLOAD
+    origin: str | None = None
+    """Unmasked, and so not for export."""
+    site: CallSite | None = None
+    callers: tuple[CallSite, ...] | None = None
+    """The application's lines above the call site, nearest first. None where they are not followed."""
+    samples: tuple[EvalSample, ...] = ()
+    """The sample of each choice, where an evaluation harness says whose they are."""
+    captures: tuple[list[Ending], ...] = ()
+    caller: str | None = None
+    retries: int = 0
     attempt: int = 1
-    callers: str | None = None
-    sent: SentBody | None = None
+    first_chunk_ns: int | None = None
+    span: trace.Span = trace.INVALID_SPAN
+    started_as: Request | None = None
+    """The request as the span was opened with it."""
+    parent: Context = Context()
+    context: Context = Context()
+    fault: str | None = None
+    """The stage at which whystop itself failed on this call."""
+    sent: SentRequest | None = None
+    relayed_for: str | None = None
+
+    def origin_of(self, choice: int, shown: str | None) -> str | None:
+        """A batch may hold the samples of several tasks. `shown` is the origin of the whole call."""
+        return self.samples[choice].origin if self.samples else shown
+
+    def local(self) -> Shown:
+        verdict = self.verdict
+        return Shown(verdict.request, self.origin).with_words(verdict, verdict.reply.model)

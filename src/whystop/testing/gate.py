@@ -9,9 +9,10 @@ from whystop import activation
 from whystop.activation import listening
 from whystop.cli.terminal import visible
 from whystop.model import Ending, features
+from whystop.model.errors import UserError
+from whystop.model.vocabulary import name_ending
 from whystop.process import faults
 from whystop.report import checks
-from whystop.report.errors import ReportError
 
 _MARKER = "whystop_expect"
 _MOST_SHOWN = 10
@@ -23,9 +24,9 @@ class EndingGate:
     def __init__(self, options: Iterable[str]) -> None:
         try:
             self._rules = checks.parse(options, comparing=False)
-        except ReportError as error:
+        except UserError as error:
             raise pytest.UsageError(str(error).replace("--fail-on", "--whystop-fail-on", 1)) from None
-        if activation.activate() is None:  # a check must not pass because nothing could be seen
+        if not activation.activate():  # a check must not pass because nothing could be seen
             raise pytest.UsageError(
                 "--whystop-fail-on: WHYSTOP_ENABLED or OTEL_SDK_DISABLED turns whystop off"
             )
@@ -46,7 +47,7 @@ class EndingGate:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
-        """Its fixtures' generations count too."""
+        """Judge a test's generations, with those of its fixtures."""
         return (yield from self._judging(item, "call"))
 
     @pytest.hookimpl(wrapper=True)
@@ -94,7 +95,7 @@ class EndingGate:
         for marker in item.iter_markers(_MARKER):
             try:
                 expected = checks.parse(map(str, marker.args), comparing=False)
-            except ReportError as error:
+            except UserError as error:
                 return str(error).replace("--fail-on", _MARKER, 1) if endings else ""
             endings = [each for each in endings if expected and not any(_meets(r, each) for r in expected)]
         failed = [rule for rule in self._rules if endings and checks.check(rule, _counts(endings))["failed"]]
@@ -124,7 +125,7 @@ def _explain(rule: checks.Rule, endings: Sequence[Ending]) -> Iterable[str]:
 
 
 def _describe(ending: Ending) -> tuple[str, str]:
-    what = f"{ending.outcome} ({ending.cause})" + (f": {ending.summary}" if ending.summary else "")
+    what = name_ending(ending.outcome, ending.cause) + (f": {ending.summary}" if ending.summary else "")
     feature = features.feature(ending.workload, ending.origin)
     return what, ", ".join(
         filter(None, (ending.call_site and f"at {ending.call_site}", feature, ending.model))

@@ -1,5 +1,6 @@
 import pytest
 
+from whystop.diagnosis import endings_of
 from whystop.runtime.core import Runtime
 
 
@@ -10,7 +11,7 @@ def rows(captured, monkeypatch):
     record = Runtime.record
 
     def keep(self, settled):
-        calls.append(settled.unmasked)
+        calls.append(endings_of(settled.verdict))
         record(self, settled)
 
     monkeypatch.setattr(Runtime, "record", keep)

@@ -35,7 +35,8 @@ def test_the_server_reports_each_ending(receiver):
         list(ask(FRANCE, max_tokens=3, stream=True))
         assert latest(2) == ("max_tokens", None, None)
         ask(FRANCE, max_tokens=20, stop=["never", "Par"])
-        assert latest(3) == ("stop_sequence", "Par", None)
+        assert latest(3) == ("stop_sequence", "*", None)  # a caller's stop is the server's data
+        assert receiver.spans()[-1].attributes["whystop.stop.index"] == 1
         with ask(STORY, max_tokens=2000, stream=True) as stream:
             next(chunk for chunk in stream if chunk.choices[0].delta.content)
         assert latest(4) == ("cancelled", None, "caller_disconnect")

@@ -1,12 +1,9 @@
 """Runs the rules over services, and works out which of their firings Alertmanager would have sent."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-import yaml
-
-from stack.paths import CONFIG
+from tests.stack.inhibition import heard_minutes, stretches
 from tests.stack.real.clients import MINUTES
 from tests.stack.real.service import START
 from tests.stack.replay import groups_of, replay, rule_steps, series_steps
@@ -40,43 +37,16 @@ def notices(services, random):
 
 
 def _sent(firings):
-    inhibitions = yaml.safe_load((CONFIG / "alertmanager.yaml").read_text())["inhibit_rules"]
     minutes = defaultdict(set)
     for firing in firings:
         labels = firing["labels"]
-        own = _minutes(firing)
-        for rule in inhibitions:
-            if _matches(labels, rule["target_matchers"]):
-                for source in firings:
-                    alike = all(
-                        source["labels"].get(name) == labels.get(name) for name in rule.get("equal", ())
-                    )
-                    if alike and _matches(source["labels"], rule["source_matchers"]):
-                        own -= _minutes(source)
         about = labels.get("job") or labels.get("gen_ai_request_model") or labels.get("server_address")
-        minutes[labels["alertname"], labels["severity"], about] |= own
+        minutes[labels["alertname"], labels["severity"], about] |= heard_minutes(firing, firings, START)
     return sorted(
         (
             Notice(*group, first + PHASES["whystop.alerts"] % 60 / 60 + LAG, last + LAG)
             for group, own in minutes.items()
-            for first, last in zip(
-                sorted(minute for minute in own if minute - 1 not in own),
-                sorted(minute for minute in own if minute + 1 not in own),
-                strict=True,
-            )
+            for first, last in stretches(own)
         ),
         key=lambda notice: notice.start,
     )
-
-
-def _minutes(firing):
-    return set(range((firing["start"] - START) // 60, (firing["end"] - START) // 60 + 1))
-
-
-def _matches(labels, matchers):
-    for matcher in matchers:
-        name, operator, value = re.fullmatch(r'(\w+) *(=~|!=|=) *"?(.*?)"?', matcher).groups()
-        pattern = value if operator == "=~" else re.escape(value)
-        if bool(re.fullmatch(pattern, labels.get(name, ""))) == (operator == "!="):
-            return False
-    return True

@@ -7,15 +7,14 @@ from typing import Any
 
 from whystop.cli import saved
 from whystop.cli.saved import say
-from whystop.cli.terminal import UserError
-from whystop.diagnosis.request_findings import findings_of, quoted, request_problems
+from whystop.diagnosis.naming import AS_SENT, capitalised, quoted
+from whystop.diagnosis.request_findings import findings_of, request_problems
 from whystop.model import Request
+from whystop.model.errors import UserError
 from whystop.model.vocabulary import Finding
 from whystop.offline import tokens
 from whystop.offline.documents import InputError
 from whystop.offline.requests import Saved, format_of, read_body, read_saved
-
-HELP = "Review a request's stops and limit before it is sent."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +70,9 @@ def execute(arguments: argparse.Namespace) -> int:
         "findings": [
             {
                 "name": finding,
-                "details": [problem.describe() for problem in problems if problem.finding is finding],
+                "details": [
+                    capitalised(AS_SENT.describe(each)) for each in problems if each.finding is finding
+                ],
                 "remedy": finding.remedy,
             }
             for finding in findings_of(problems)
@@ -108,9 +109,9 @@ def _tokenizer(
         if request.in_process and arguments.request not in (None, "-") and beside.is_file():
             return tokens.by_name(str(beside)), None
         return tokens.for_model(request.model), None
-    except tokens.NoTokenizerError as error:
+    except UserError as error:
         if arguments.tokenizer:
-            raise UserError(str(error)) from error
+            raise
         return None, str(error)
 
 

@@ -7,13 +7,15 @@ from typing import Any
 
 from whystop.cli import saved
 from whystop.cli.saved import say
-from whystop.cli.terminal import UserError
-from whystop.diagnosis.request_findings import quoted
-from whystop.model import Ending
+from whystop.diagnosis import judge
+from whystop.diagnosis.advice import on_finding
+from whystop.diagnosis.endings import ending_of
+from whystop.diagnosis.naming import AS_SENT, capitalised, quoted
+from whystop.diagnosis.symptoms import symptom
+from whystop.model.errors import UserError
+from whystop.model.verdict import ChoiceVerdict
 from whystop.offline.documents import InputError
-from whystop.offline.exchange import SavedExchange, read_exchange
-
-HELP = "Say why the generation in a saved request and response ended."
+from whystop.offline.exchange import read_exchange
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,25 +43,25 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.request == arguments.response == "-":
         raise UserError("only one of the request and the response can come from standard input")
     try:
-        exchange = read_exchange(
+        exchange, status, break_line = read_exchange(
             saved.read(arguments.request), saved.read(arguments.response), arguments.provider
         )
     except InputError as error:
         raise UserError(error.naming(saved.name_of(getattr(arguments, error.part)))) from error
-    endings = exchange.endings()
+    verdict = judge(exchange)
     result = {
         "api": exchange.request.api,
         "model": exchange.request.model,
         "stream": exchange.request.stream,
-        "http_status": exchange.status,
-        "break_line": exchange.break_line,
-        "endings": [_described(exchange, choice, ending) for choice, ending in enumerate(endings)],
+        "http_status": status,
+        "break_line": break_line,
+        "endings": list(map(_described, verdict.choices)),
     }
     if arguments.json:
         saved.print_json(result)
     else:
         _print(result, saved.name_of(arguments.response))
-    return int(any(ending.suspect for ending in endings))
+    return int(verdict.leading.suspect)
 
 
 def _explain_kept(path: Path, as_json: bool) -> int:
@@ -74,18 +76,20 @@ def _explain_kept(path: Path, as_json: bool) -> int:
     if as_json:
         saved.print_json({"endings": endings})
     for call, ending in () if as_json else zip(calls, endings, strict=True):
-        say(", ".join(filter(None, (call.feature, call.ending.model, call.ending.call_site))), "bold")
+        say(", ".join(filter(None, (call.feature.name, call.ending.model, call.ending.call_site))), "bold")
         _print_ending(ending, "")
         say()
     return int(any(call.ending.suspect for call in calls))
 
 
-def _described(exchange: SavedExchange, choice: int, ending: Ending) -> dict[str, Any]:
+def _described(choice: ChoiceVerdict) -> dict[str, Any]:
     findings = []
-    for name in ending.findings:
-        details, remedy = exchange.account(choice, name, ending.findings)
-        findings.append({"name": name, "details": details, "remedy": remedy})
-    return asdict(ending) | {"findings": findings}
+    for name in choice.findings:
+        seen = [AS_SENT.describe(problem) for problem in choice.problems if problem.finding is name]
+        particular, fix = on_finding(name, choice)
+        details = list(map(capitalised, seen or [particular or symptom(name, choice, AS_SENT)]))
+        findings.append({"name": name, "details": details, "remedy": f"{capitalised(fix)}."})
+    return asdict(ending_of(choice)) | {"findings": findings}
 
 
 def _print(result: dict[str, Any], file: str) -> None:

@@ -4,12 +4,17 @@ import argparse
 import sys
 from pathlib import Path
 
-from whystop.cli.terminal import UserError, visible
+from whystop.cli import site_output as output
+from whystop.cli.terminal import visible
+from whystop.deploy import files, site_settings
+from whystop.deploy.site import Site
+from whystop.model.errors import UserError
 
-HELP = (
-    "Write the Collector's configuration, the rules, routes, dashboards, runbooks and Kubernetes manifests."
-)
 _FLAGS = {
+    "target": (
+        "compose|kubernetes|own",
+        "where it runs; own is your Collector and Prometheus (default: compose)",
+    ),
     "grafana_url": ("URL", "Grafana, as an on-call engineer's browser sees it"),
     "prometheus_datasource": ("UID", "Prometheus's data source in Grafana (default: prometheus)"),
     "traces": ("jaeger|tempo", "where links to traces lead (default: jaeger)"),
@@ -21,13 +26,20 @@ _FLAGS = {
     "ticket_severity": ("NAME", "the severity of tickets (default: ticket; kube-prometheus routes warning)"),
     "ticket_environments": ("A,B", "environments that never page (default: dev, test, staging and the like)"),
 }
-_NAMED_AT_MOST = 5
+_NEXT = {
+    "compose": "docker compose --file collector-config/compose.yaml up",
+    "kubernetes": "kubectl apply --server-side --kustomize collector-config",
+    "own": "load collector-config/fragments/, collector-config/rules/ and dashboards/",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", type=Path, metavar="DIR")
     parser.add_argument(
-        "--settings", type=Path, metavar="FILE", help="the settings below, as YAML; flags win"
+        "--settings",
+        type=Path,
+        metavar="FILE",
+        help="the settings below, as YAML; flags win (default: those that DIR was last written with)",
     )
     for name, (shown, meaning) in _FLAGS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", metavar=shown, help=meaning)
@@ -39,40 +51,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="one of the alerts' thresholds, for all services or for one; may be repeated",
     )
     parser.add_argument("--shadow", action=argparse.BooleanOptionalAction, help="make every page a ticket")
-    parser.add_argument("--force", action="store_true", help="replace files that differ")
+    parser.add_argument("--force", action="store_true", help="also replace files that were edited")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from whystop.deploy import files, site_settings
-    from whystop.deploy.site import Site
 
+    folder, site = arguments.directory, Site()
     try:
-        site = Site()
-        for settings in (
-            site_settings.read(arguments.settings) if arguments.settings else {},
-            *_given(arguments),
-        ):
+        record = site_settings.read(folder / output.RECORD) if (folder / output.RECORD).is_file() else {}
+        saved = site_settings.read(arguments.settings) if arguments.settings else record
+        for settings in ({name: saved[name] for name in saved if name != output.WRITTEN}, *_given(arguments)):
             site = site_settings.applied(site, settings)
-        site_settings.check_together(site)
-        site, remarks = site_settings.without_removed(site)
-        texts = files.everything(site)
-    except ValueError as error:
-        raise UserError(str(error)) from error
-    for remark in remarks:
-        print(f"whystop: {remark}", file=sys.stderr)
-    wanted = {arguments.directory / name: text.encode() for name, text in texts.items()}
-    try:
-        written = _write(wanted, arguments.force)
+        site, remarks = site_settings.checked(site)
+        targets = files.by_target(site)
+        texts = targets[site.target]
+        written = output.write(folder, site, texts, record.get(output.WRITTEN), arguments.force)
     except OSError as error:
         raise UserError(f"cannot write {error.filename}: {error.strerror}") from error
-    folder = visible(str(arguments.directory))
-    print(
-        f"Wrote {written} files in {folder}; {len(wanted) - written} were up to date. From there:",
-        "  Docker Compose   docker compose --file collector-config/compose.yaml up",
-        "  Kubernetes       kubectl apply --server-side --kustomize collector-config",
-        "  Your own         collector-config/fragments/, collector-config/rules/ and dashboards/",
-        sep="\n",
-    )
+    others = {name for its in targets.values() for name in its if name not in texts}
+    if stale := sorted(name for name in others if (folder / name).exists()):
+        remarks.append(f"the target {site.target} does not use, and did not update, {output.listed(stale)}")
+    for remark in remarks:
+        print(f"whystop: {remark}", file=sys.stderr)
+    wrote = f"{written} file{'s' * (written != 1)}"
+    print(f"Wrote {wrote} in {visible(str(folder))}, and left {len(texts) - written} as they were.")
+    print(f"From there: {_NEXT[site.target]}")
     return 0
 
 
@@ -88,17 +91,3 @@ def _given(arguments: argparse.Namespace) -> list[dict[str, object]]:
         job, _, name = left.rpartition(":")
         given.append({"service_thresholds": {job: {name: number}}} if job else {"thresholds": {name: number}})
     return given
-
-
-def _write(wanted: dict[Path, bytes], force: bool) -> int:
-    """Write all the files, or none if any of them may not be replaced."""
-    changed = [path for path, data in wanted.items() if not path.is_file() or path.read_bytes() != data]
-    in_the_way = [str(path) for path in changed if path.exists() or path.is_symlink()]
-    if in_the_way and not force:
-        more = len(in_the_way) - _NAMED_AT_MOST
-        named = ", ".join(in_the_way[:_NAMED_AT_MOST]) + (f" and {more} more" if more > 0 else "")
-        raise UserError(f"nothing was written, as these would change: {named}. --force replaces them")
-    for path in changed:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(wanted[path])
-    return len(changed)

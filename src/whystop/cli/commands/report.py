@@ -8,25 +8,30 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from rich import progress
 
 from whystop.cli import gates
 from whystop.cli.saved import kept_calls
-from whystop.cli.terminal import UserError, console
-from whystop.report.errors import ReportError
-
-# Every command's module is loaded at each start, so the rest is imported where it is used.
-if TYPE_CHECKING:
-    from whystop.report.entries import Json
-    from whystop.report.loading import CountedRun
-
-HELP = "Report how generations ended, from files of spans or from Jaeger; compare two runs; fail a CI job."
+from whystop.cli.terminal import console
+from whystop.cli.views import page, terminal
+from whystop.cli.views.links import trace_template
+from whystop.cli.views.wording import filtered_out
+from whystop.model.errors import UserError
+from whystop.report import document, gate, loading, moments
+from whystop.report.entries import Json
+from whystop.report.examples import Examples
+from whystop.report.inputs.jaeger import JaegerApi, base_url
+from whystop.report.loading import CountedRun
 
 _JAEGER_SINCE = "1h"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0, or 1 where a --fail-on rule is met, or 2 where no report can be made."
+    parser.epilog = (
+        "Exit status: 0, or 1 where a --fail-on rule is met, or 2 where no report can be made, "
+        "or whystop had an internal error in a run that a rule judges."
+    )
     parser.add_argument(
         "files",
         nargs="*",
@@ -44,14 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"2h, or 2026-09-21T14:00Z; with --jaeger, {_JAEGER_SINCE} unless given",
     )
     parser.add_argument("--until", metavar="TIME", help="as --since")
-    against = parser.add_mutually_exclusive_group()
-    against.add_argument(
-        "--baseline", metavar="FILE", action="append", help="compare with an earlier run; may be repeated"
-    )
-    against.add_argument(
+    parser.add_argument(
         "--by", metavar="ATTRIBUTE", help="compare the values of an attribute: temperature, service.version"
     )
-    gates.add_arguments(parser, more_rules="regression, change, ")
+    gates.add_arguments(parser)
     parser.add_argument("--keep", metavar="DIR", type=Path, help="show last words from the calls kept there")
     parser.add_argument("--json", action="store_true", help="print the whole report as JSON")
     parser.add_argument("--html", metavar="FILE", type=Path, help="also write one self-contained page")
@@ -61,74 +62,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from whystop.cli.views import page, terminal
-    from whystop.cli.views.links import trace_template
-    from whystop.report.inputs.jaeger import base_url
 
     if bool(arguments.files) == bool(arguments.jaeger):
         raise UserError("name files of spans, or else a Jaeger: --jaeger http://localhost:16686")
+    if arguments.by and arguments.baseline:
+        raise UserError("--by and --baseline are two ways to compare; choose one")
     paths = [*arguments.files, *(arguments.baseline or ())]
     _check_paths(paths, arguments.html)
-    try:
-        jaeger = arguments.jaeger and f"{base_url(arguments.jaeger)}/trace/"
-        trace_url = trace_template(arguments.trace_url or jaeger)
-        with _progress(None if arguments.jaeger else _size(paths)) as advance:
-            report = _build(arguments, advance)
-    except ReportError as error:
-        raise UserError(str(error)) from None
+    jaeger = arguments.jaeger and f"{base_url(arguments.jaeger)}/trace/"
+    trace_url = trace_template(arguments.trace_url or jaeger)
+    with _progress(None if arguments.jaeger else _size(paths)) as advance:
+        report = _build(arguments, advance)
     if arguments.html is not None:
-        try:
-            arguments.html.write_text(page.render(report, trace_url), encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"cannot write {arguments.html}: {error.strerror}") from None
+        gates.write_output(arguments.html, page.render(report, trace_url))
+    gates.write_summary(report, arguments.markdown)
     if arguments.json:
         json.dump(report, sys.stdout, indent=2)
         print()
         terminal.print_remarks(report, console(stderr=True))
     else:
         terminal.print_whole(report, console(), trace_url)
-    return int(any(check["failed"] for check in report["checks"]))
+    return gates.exit_status(report)
 
 
-def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> "Json":
-    from whystop.cli.views.wording import filtered_out
-    from whystop.report import checks, compare, document, examples
-    from whystop.report.loading import Selection, load
+def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> Json:
 
     comparing = bool(arguments.baseline or arguments.by)
-    rules = checks.parse(arguments.fail_on, comparing)
+    chosen = gates.read(arguments, comparing)
     run = _load(arguments, advance)
-    report = document.build(run)
+    # A run with no suspect ending has made no folder.
+    kept = kept_calls(arguments.keep) if arguments.keep and arguments.keep.exists() else []
+    report = document.build(run, Examples(kept))
+    if arguments.keep and report["suspect"] and not arguments.keep.exists():
+        report["notes"].append(
+            f"--keep {arguments.keep}: there is no such folder, so no last words are shown."
+        )
     # A check must not pass because nothing was recorded.
-    if not run.calls and (rules or comparing):
+    if not run.calls and (chosen.rules or comparing):
         where = ", ".join(arguments.files) or arguments.jaeger
         raise UserError(f"no generations to judge in {where}. {filtered_out(report)}".removesuffix(". "))
-    if arguments.keep:
-        examples.add(report, kept_calls(arguments.keep))
-    if run.split is not None:
-        report["comparisons"] = compare.between_parts(run.split)
-        if not report["comparisons"]:
-            only, *others = run.split.parts()
-            reason = "each service has one value" if others else f"it is {only} in every call"
-            note = f"--by {arguments.by}: nothing to compare, since {reason}"
-            if any(rule.compares for rule in rules):
-                raise UserError(note)
-            report["notes"].append(f"{note}.")
-    elif arguments.baseline:
-        baseline = load(arguments.baseline, None, advance, Selection(tuple(arguments.service)))
-        if not baseline.calls:
-            raise UserError(f"no generations to compare with in {', '.join(arguments.baseline)}")
-        report["notes"] += baseline.notes
-        report["baseline"] = arguments.baseline
-        report["comparisons"] = compare.with_baseline(baseline.tally, run.tally, arguments.exempt)
-        report["unmatched"] = compare.unmatched(baseline.tally, run.tally)
-    report["checks"] = checks.of_report(report, rules, arguments.per_feature, arguments.exempt)
+    report["baseline"] = arguments.baseline or []
+    baseline = gates.load_baseline(arguments.baseline, advance, tuple(arguments.service))
+    gate.apply(chosen, report, run, baseline)
+    if run.split is not None and not report["comparisons"]:
+        only, *others = run.split.parts()
+        reason = "each service has one value" if others else f"it is {only} in every call"
+        note = f"--by {arguments.by}: nothing to compare, since {reason}"
+        if any(rule.compares for rule in chosen.rules):
+            raise UserError(note)
+        report["notes"].append(f"{note}.")
     return report
 
 
-def _load(arguments: argparse.Namespace, advance: Callable[[int], None]) -> "CountedRun":
-    from whystop.report import loading, moments
-    from whystop.report.inputs.jaeger import JaegerApi
+def _load(arguments: argparse.Namespace, advance: Callable[[int], None]) -> CountedRun:
 
     now_ns, since = time.time_ns(), arguments.since or (arguments.jaeger and _JAEGER_SINCE)
     since_ns = moments.read("--since", since, now_ns) if since else None
@@ -147,19 +133,16 @@ def _load(arguments: argparse.Namespace, advance: Callable[[int], None]) -> "Cou
 
 
 def _check_paths(paths: list[str], html: Path | None) -> None:
-    """Before the reading, which may take a while."""
+    """Refuse bad paths before the reading, which may take a while."""
     for path in paths:
         if path != "-" and not os.path.exists(path):
             raise UserError(f"cannot read {path}: no such file")
-    if html is None:
-        return
-    if not html.parent.is_dir():
-        raise UserError(f"cannot write {html}: no such folder")
-    # `--html *.jsonl` would put the page over the first file of spans.
-    if html.suffix in (".jsonl", ".json", ".gz") or html.resolve() in (
-        Path(path).resolve() for path in paths
-    ):
-        raise UserError(f"--html {html} looks like a file of spans; name the page, as in --html report.html")
+    if html is not None:
+        gates.check_output("--html", html, "report.html")
+        if html.resolve() in (Path(path).resolve() for path in paths):
+            raise UserError(
+                f"--html {html} looks like a file of spans; name another, as in --html report.html"
+            )
 
 
 def _size(paths: list[str]) -> int | None:
@@ -168,7 +151,6 @@ def _size(paths: list[str]) -> int | None:
 
 @contextmanager
 def _progress(size: int | None) -> Iterator[Callable[[int], None]]:
-    from rich import progress
 
     screen = console(stderr=True)
     columns = ("Reading", progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn())

@@ -2,22 +2,29 @@
 
 import argparse
 import os
+import shlex
 import shutil
 import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from whystop.cli import gates
+from whystop.cli import gates, proxied
+from whystop.cli.live import LivePrinter
 from whystop.cli.saved import kept_calls
-from whystop.cli.terminal import UserError, console, emptied, visible
+from whystop.cli.supervise import supervise
+from whystop.cli.terminal import console, emptied, visible
+from whystop.cli.views import terminal
+from whystop.model.errors import UserError
+from whystop.offline.kept import note_suggested_limit
 from whystop.process import run_notes, settings
-from whystop.process.run_notes import Note
-from whystop.report.errors import ReportError
-
-if TYPE_CHECKING:
-    from whystop.report.checks import Rule
-
-HELP = "Run a program with whystop on, then print how its generations ended."
+from whystop.replay.plan import make_plan
+from whystop.report import document, gate, loading
+from whystop.report.entries import Json
+from whystop.report.examples import Examples
+from whystop.report.gate import Gate
+from whystop.report.loading import CountedRun
+from whystop.sinks import run_file
+from whystop.sinks.kept import run_id
 
 _NOT_EXECUTABLE, _NOT_FOUND = 126, 127  # as in a shell
 
@@ -32,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keep", metavar="DIR", type=Path, help="save the text of suspect calls, to see and to replay"
     )
     parser.add_argument("--workload", metavar="NAME", help="name the calls that the program does not name")
+    parser.add_argument("--proxy", action="store_true", help="observe a program in any language, by a proxy")
     gates.add_arguments(parser)
     parser.epilog = (
         "Exit status: the program's. Where that is 0 and --fail-on is given: "
@@ -46,8 +54,11 @@ def execute(arguments: argparse.Namespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         raise UserError("name a program to run, as in: whystop run -- python app.py")
-    rules = _rules(arguments.fail_on)
+    chosen = gates.read(arguments, comparing=bool(arguments.baseline))
+    # It is read first, so that a typo costs no run, and so that --out may replace it.
+    baseline = gates.load_baseline(arguments.baseline)
     arguments.keep = arguments.keep or ((kept_in := settings.read().keep) and Path(kept_in))
+    base_urls = proxied.base_urls(os.environ) if arguments.proxy else {}
     # Look for the program before --out is emptied, so that a typo does not cost the last run's spans.
     if shutil.which(command[0]) is None:
         exists = os.path.exists(command[0])
@@ -61,101 +72,102 @@ def execute(arguments: argparse.Namespace) -> int:
         switches = {settings.variable(field): str(value) for field, value in given.items() if value}
         try:
             followed = path if arguments.live else None
-            status = _supervise(command, {**os.environ, **switches}, followed, arguments.keep)
+            behind = proxied.behind_proxy(base_urls, {**os.environ, **switches})
+            status = _supervise(command, behind, followed, arguments.keep)
         except OSError as error:
             return _cannot_run(command[0], error.strerror, exists=True)
-        failed, noted = None, run_notes.read(str(notes))
+        report, noted = None, run_notes.read(str(notes))
         try:
             written = path.stat()
             if written.st_size:
-                failed = _report(path, arguments, rules)
+                if noted[run_notes.FAULT]:
+                    run_file.append_faults(str(path), noted[run_notes.FAULT])
+                report = _report(path, notes, arguments, chosen, baseline)
             elif not written.st_mtime:
                 path.touch()
-            for remark in _remarks(written, noted, status):
+            for remark in _remarks(written, noted, status, list(base_urls)):
                 _say(remark)
-        except (
-            ReportError,
-            UserError,
-            OSError,
-        ) as error:  # the program's status matters more than our report
+        except (UserError, OSError) as error:  # the program's status matters more than our report
             _say(f"no report: {error}")
-    if status == 0 and rules and failed is None:  # a check must not pass because nothing was recorded
+    if status or not chosen.rules:
+        return status
+    if report is None or not report["checks"]:  # a check must not pass because nothing was recorded
         raise UserError("--fail-on has no generations to judge")
-    if status == 0 and rules and not failed and noted[Note.FAULT]:
-        stages = ", ".join(noted[Note.FAULT])
-        raise UserError(
-            f"--fail-on cannot pass: whystop had an internal error ({stages}), and may miss endings"
-        )
-    return status or int(bool(failed))
-
-
-def _rules(options: list[str]) -> "list[Rule]":
-    if not options:
-        return []
-    from whystop.report import checks
-
-    try:
-        rules = checks.parse(options, comparing=True)
-    except ReportError as error:
-        raise UserError(str(error)) from None
-    for rule in rules:
-        if rule.compares:
-            raise UserError(f"--fail-on {rule.name} compares runs: use --out, then whystop report --baseline")
-    return rules
+    return gates.exit_status(report)
 
 
 def _supervise(
-    command: list[str], environment: dict[str, str], followed: Path | None, keep: Path | None
+    command: list[str],
+    behind: AbstractContextManager[dict[str, str]],
+    followed: Path | None,
+    keep: Path | None,
 ) -> int:
-    from whystop.cli.supervise import supervise
 
     if followed is None:
-        return supervise(command, environment, lambda: None)
-    from whystop.cli.live import LivePrinter
+        with behind as environment:
+            return supervise(command, environment, lambda: None)
 
     with followed.open("rb") as file:
-        printer = LivePrinter(file, zipped=followed.suffix == ".gz", kept_in=keep)
-        status = supervise(command, environment, printer.print_new)
+        printer = LivePrinter(file, kept_in=keep)
+        with behind as environment:
+            status = supervise(command, environment, printer.print_new)
         printer.print_new()
     return status
 
 
-def _report(path: Path, arguments: argparse.Namespace, rules: "list[Rule]") -> bool | None:
-    """Whether a rule is met, or None where there is nothing to judge."""
-    from whystop.cli.views import terminal
-    from whystop.report import checks, document, examples, loading
+def _report(
+    path: Path, notes: Path, arguments: argparse.Namespace, chosen: Gate, baseline: CountedRun | None
+) -> Json:
 
-    output = console(stderr=True)
-    report = document.build(loading.load([str(path)]))
+    output, run = console(stderr=True), loading.load([str(path)])
     kept = kept_calls(arguments.keep) if arguments.keep and arguments.keep.is_dir() else []
-    examples.add(report, kept)
+    examples = Examples(kept := [call for call in kept if call.run == run_id(str(notes))])
+    report = document.build(run, examples) | {"baseline": arguments.baseline or []}
     if report["generations"]:
-        report["checks"] = checks.of_report(report, rules, arguments.per_feature, arguments.exempt)
+        gate.apply(chosen, report, run, baseline)
+    gates.write_summary(report, arguments.markdown)
     terminal.print_short(report, output)
+    for call, limit in examples.suggestions:
+        note_suggested_limit(call, limit)
     if arguments.out:
-        output.print(f"\nFor the whole report: whystop report {visible(str(arguments.out))}", style="dim")
-    if kept:
-        step = f"whystop replay {visible(str(arguments.keep))} --max-tokens N, or --no-stop"
-        output.print(f"\nTo try a fix: {step}", style="dim", soft_wrap=True)
-    return any(check["failed"] for check in report["checks"]) if report["checks"] else None
+        _offer("For the whole report", "report", arguments.out)
+    if make_plan(kept).replays:
+        _offer("To try the fixes", "replay", arguments.keep)
+    return report
 
 
-def _remarks(written: os.stat_result, noted: dict[Note, list[str]], status: int) -> list[str]:
+def _offer(purpose: str, command: str, path: Path) -> None:
+    """Prints a command that can be pasted as it is."""
+    argument = shlex.quote(os.path.join(".", path) if str(path).startswith("-") else str(path))
+    console(stderr=True).print(
+        f"\n{purpose}: whystop {command} {visible(argument)}", style="dim", soft_wrap=True
+    )
+
+
+def _remarks(
+    written: os.stat_result, noted: dict[str, list[str]], status: int, pointed: list[str]
+) -> list[str]:
     """What the run's spans leave out; where there are none, the likely reason."""
-    unobserved, clients = noted[Note.UNOBSERVED], noted[Note.CLIENT]
+    unobserved, clients = noted[run_notes.UNOBSERVED], noted[run_notes.CLIENT]
     if written.st_size:
         return unobserved
     if settings.sdk_disabled():
         return ["nothing was observed, because OTEL_SDK_DISABLED is true"]
+    if "start" in noted[run_notes.FAULT]:
+        return [
+            "nothing was observed, because whystop could not start inside the program; its warning says why"
+        ]
     if not written.st_mtime:
         return [
             "nothing was observed, because whystop never started inside the program; "
-            "install it in the Python environment that the program uses"
+            "install it in the Python environment that the program uses, or for any language, add --proxy"
         ]
     if unobserved:
         reason = "; ".join(unobserved)
     elif status:
         reason = f"the program exited with status {status}, most likely before its first call"
+    elif pointed:
+        reason = f"none reached the proxy; the program must take its base URL from {', '.join(pointed)}"
     elif not settings.read().http:
         reason = f"{settings.variable('http')} is off, which leaves out every client but openai and anthropic"
     elif clients:
@@ -163,7 +175,7 @@ def _remarks(written: os.stat_result, noted: dict[Note, list[str]], status: int)
     else:
         reason = (
             "the program imported no client that whystop knows, and posted to no API that it knows; "
-            "`whystop doctor` lists the libraries that it observes here"
+            "`whystop doctor` lists the libraries that it observes here. For another language, add --proxy"
         )
     return [f"no generations were observed: {reason}"]
 

@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 from whystop.cli.views import history
 from whystop.cli.views.markup import Html, tag, tone_class
 from whystop.cli.views.wording import cause_cell, suspect_by_outcome
-from whystop.report.calls import ORDINARY
 from whystop.report.entries import Json
 from whystop.report.inputs.documents import EPOCH
+from whystop.report.rows import ORDINARY
 
 _Part = tuple[str, str, int]
 """A label, its classes and its count."""
@@ -29,11 +29,11 @@ _MOST_BARS = 36
 _DAY = timedelta(days=1)
 _LIMITS_DRAWN = 2
 _FARTHEST_LIMIT = 3
-"""In multiples of the longest reply. Farther, the replies would shrink to a sliver."""
+"""The farthest limit to draw, in multiples of the longest reply. Beyond it, the replies would be a sliver."""
 
 
 def outcomes(report: Json) -> Html:
-    """One bar for the whole run."""
+    """Draw the outcomes of the whole run as one bar."""
     parts = [
         *suspect_by_outcome(report).most_common(),
         ("complete", report["generations"] - report["suspect"]),

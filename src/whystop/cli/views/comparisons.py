@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from whystop.cli.views.problems import called_at
 from whystop.cli.views.wording import (
     Cell,
     Table,
@@ -14,8 +15,11 @@ from whystop.cli.views.wording import (
     quoted,
     shown,
 )
-from whystop.report.compare import POWER, RISE_TO_RULE_OUT, distinct
+from whystop.diagnosis.naming import capitalised
+from whystop.report.checks import missing_features
+from whystop.report.compare import POWER, RISE_TO_RULE_OUT, distinct, is_inside
 from whystop.report.entries import Json
+from whystop.report.rows import ORDINARY
 
 _LONGEST_HEADING = 10
 _MOST_NAMED = 3
@@ -24,7 +28,7 @@ _MOST_UNMATCHED = 20
 
 
 def verdicts(report: Json) -> list[Cell]:
-    """One sentence for the comparisons together, then one for each check of a share."""
+    """Give one sentence for the comparisons together, then one for each check of a share."""
     checks = [check for check in report["checks"] if check["most"] is not None]
     # Of a gate on each feature, only the failures, or else the feature that came nearest.
     rules = [list(own) for _, own in groupby(checks, lambda check: (check["name"], check["most"]))]
@@ -34,12 +38,19 @@ def verdicts(report: Json) -> list[Cell]:
         for check in [each for each in own if each["failed"]] or [max(own, key=lambda each: each["share"])]
     ]
     compared = [_verdict(report), *_settings(report)] if report["comparisons"] else []
-    return compared + list(map(_check, told))
+    if missing_features(report) and _missing(report) not in compared[0].text:
+        compared.append(Cell(f"Not compared: {_missing(report)}.", "truncated"))
+    cells = compared + list(map(_check, told))
+    if report["checks"] and report["internal_errors"]:  # nothing has passed that whystop did not wholly see
+        doubt = Cell("Not judged: whystop had an internal error during this run.", "truncated")
+        return [cell for cell in cells if cell.tone != "complete"] + [doubt]
+    return cells
 
 
 def _settings(report: Json) -> list[Cell]:
     comparisons = report["comparisons"]
-    own = [comparison for comparison in comparisons if comparison["workload"] is not None] or comparisons
+    features = [comparison for comparison in comparisons if comparison["workload"] is not None]
+    own = [each for each in features if not any(is_inside(other, each) for other in features)] or comparisons
     changes = [
         f"the {each['setting'].replace('_', ' ')} from {shown(each['from'])} to {shown(each['to'])} "
         + _where(comparison, report)
@@ -59,19 +70,41 @@ def tables(report: Json) -> list[Table]:
 def _verdict(report: Json) -> Cell:
     comparisons = report["comparisons"]
     gates = [check for check in report["checks"] if check["most"] is None]
-    failed = any(check["failed"] for check in gates)
+    failed = {check["name"] for check in gates if check["failed"]}
     if worse := distinct(comparisons, "regression"):
         return Cell(
             f"{'Failed' if failed else 'Regression'}: {_told(worse, report, 'regression')}.", "failed"
         )
     changes = distinct(comparisons, "changed")
-    if failed:
+    if "change" in failed:
         return Cell(f"Failed: {_told(changes, report, 'change')}.", "failed")
-    changed = f"; {_told(changes, report, 'change')}" if changes else ""
+    changed = _told(changes, report, "change") if changes else ""
+    if "inconclusive" in failed and missing_features(report):
+        return Cell(f"Failed: {_missing(report)}.", "failed")
     if unsure := [comparison for comparison in comparisons if comparison["generations_needed"]]:
-        return Cell(f"{_too_few(unsure, report)}{changed}.", "truncated")
-    against = _against(comparisons[0], report)
-    return Cell(f"{'Passed: no' if gates else 'No'} regression against {against}{changed}.", "complete")
+        lead, told, tone = (
+            "Failed: " * bool(failed),
+            _too_few(unsure, report),
+            "failed" if failed else "truncated",
+        )
+    else:
+        against = "" if changed else f" against {_against(comparisons[0], report)}"
+        if changes and _is_from_mix(changes[0][1]):
+            against = ", since only the mix of features changed"
+        lead, told, tone = "Passed: " * bool(gates), f"no regression{against}", "complete"
+    said = f"{changed}. {capitalised(told)}" if changed else told
+    return Cell(f"{capitalised(lead + said)}.", tone)
+
+
+def _missing(report: Json) -> str:
+    missing = missing_features(report)
+    more = f" and {len(missing) - _MOST_NAMED:,} more" * (len(missing) > _MOST_NAMED)
+    return f"this run has no call of {', '.join(map(feature, missing[:_MOST_NAMED]))}{more}"
+
+
+def _is_from_mix(measure: Json) -> bool:
+    is_harm = measure["kind"] == "suspect" or measure["outcome"] not in (None, *ORDINARY)
+    return is_harm and not (measure["regression"] or measure["improvement"])
 
 
 def _told(found: list[tuple[Json, Json]], report: Json, noun: str) -> str:
@@ -95,14 +128,14 @@ def _too_few(unsure: list[Json], report: Json) -> str:
         sizes = f"{first['generations']['after']:,} and {first['generations']['before']:,} generations"
         where = f" {_where(first, report)}" if first["by"] else ""
         return (
-            f"Too few to tell: {sizes} cannot rule out {rise}{where} against {_against(first, report)}, "
+            f"too few to tell: {sizes} cannot rule out {rise}{where} against {_against(first, report)}, "
             f"and about {first['generations_needed']:,} a side would do"
         )
     names = ", ".join(map(feature, unsure[:_MOST_NAMED]))
     names += f" and {len(unsure) - _MOST_NAMED:,} more" if unsure[_MOST_NAMED:] else ""
     needed = max(comparison["generations_needed"] for comparison in unsure)
     return (
-        f"No regression overall against {_against(whole, report)}, but too few to tell in {names}, "
+        f"no regression overall against {_against(whole, report)}, but too few to tell in {names}, "
         f"where about {needed:,} generations a side would show {rise}"
     )
 
@@ -118,9 +151,9 @@ def _where(comparison: Json, report: Json) -> str:
 
 
 def _within(entry: Json) -> str:
-    return (
-        f"in {'the new ' * entry.get('new', False)}{'' if entry['origin'] else 'workload '}{feature(entry)}"
-    )
+    kind = "the new " * entry.get("new", False) + "workload " * (not entry["origin"])
+    service = f" of {shown(entry['service'])}" if "by" in entry and entry["service"] else ""
+    return f"in {kind}{feature(entry)}{service}{called_at(entry) if entry.get('part') else ''}"
 
 
 def _against(comparison: Json, report: Json) -> str:

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from whystop.cli.views.problems import place
 from whystop.cli.views.wording import Cell, Table, cause_phrase, feature, is_named, percent, shown
-from whystop.report.calls import ORDINARY
 from whystop.report.entries import Json
+from whystop.report.rows import ORDINARY
 
 _MOST_RISES = 10
 _MOST_CHANGES = 4
@@ -22,6 +22,8 @@ def table(report: Json) -> Table:
         [Cell(name_of(series)), rise_cell(rise, report)]
         for series in report["timeline"]["series"]
         for rise in series["rises"]
+        # That a feature was bad throughout, for no reason that shows, its problem has already said.
+        if rise["usual_share"] is not None or rise["settings"]
     ]
     caption = f"{len(rows) - _MOST_RISES:,} more are in whystop report --json. " * (len(rows) > _MOST_RISES)
     return Table("When it went wrong", ("Where", "What"), rows[:_MOST_RISES], f"{caption}Times are UTC.")
@@ -31,6 +33,8 @@ def rise_cell(rise: Json, report: Json) -> Cell:
     name, tone = cause_phrase(rise["outcome"], rise["cause"]), shown(rise["outcome"])
     if rise["outcome"] in ORDINARY:
         name, tone = f"{name} with a finding", "suspect"
+    elif rise["error_type"] not in (None, rise["cause"]):
+        name = f"{shown(rise['outcome'])} ({shown(rise['error_type'])})"
     start = clock(rise["start"], report)
     when = f"from {start} to {clock(rise['end'], report)}" if rise["end"] else f"since {start}"
     usual = (
@@ -38,26 +42,45 @@ def rise_cell(rise: Json, report: Json) -> Cell:
         if rise["usual_share"] is None
         else f"against {percent(rise['usual_share'])} at other times"
     )
-    reasons = [change_cell(change, report) for change in rise["changes"][:_MOST_CHANGES]]
-    changed = {change["setting"] for change in rise["changes"]}
-    reasons += [_setting_cell(each) for each in rise["settings"] if each["setting"] not in changed]
-    if not reasons and rise["usual_share"] is not None:
-        reasons = [Cell("They had the same limit, stops, model and version as the good calls.", "quiet")]
+    canaries = {each["setting"] for each in rise["settings"] if each["canary"]}
+    changes = [change for change in rise["changes"] if change["setting"] not in canaries]
+    reasons = [change_cell(change, report) for change in changes[:_MOST_CHANGES]]
+    changed = {change["setting"] for change in changes}
+    reasons += [_setting_cell(each, report) for each in rise["settings"] if each["setting"] not in changed]
+    if not reasons and (same := [name for name in rise["same"] if name != "served_model"]):
+        listed = " and ".join(filter(None, (", ".join(same[:-1]), same[-1])))
+        reasons = [Cell(f"They had the same {listed} as the good calls around them.", "quiet")]
     if site := rise["call_site"]:
         reasons.append(Cell(f"at {place(site)}", "quiet"))
     verb = "" if rise["outcome"] == "failed" else "were "
     return Cell(f"{percent(rise['share'])} {verb}{name} {when}, {usual}.", tone, tuple(reasons))
 
 
-def _setting_cell(blamed: Json) -> Cell:
-    had = f"{blamed['setting'].replace('_', ' ')} {shown(blamed['value'])}"
-    bad, good = percent(blamed["share"]), percent(blamed["good_share"])
-    return Cell(f"{bad} of them had {had}, against {good} of the good calls.")
+def _setting_cell(blamed: Json, report: Json) -> Cell:
+    setting = blamed["setting"].replace("_", " ")
+    had = f"{percent(blamed['share'])} of them had {setting} {shown(blamed['value'])}"
+    if canary := blamed["canary"]:
+        end = f"It was rolled back at {clock(canary['end'], report)}" if canary["end"] else "It still runs"
+        since = f"on {percent(canary['share'])} of the calls from {clock(canary['start'], report)}"
+        return Cell(f"{had}, a canary {since}. {end}.")
+    when = "of the same minutes" if blamed["against"] == "same_minutes" else "just before"
+    return Cell(f"{had}, against {percent(blamed['good_share'])} of the good calls {when}.")
 
 
 def other_changes(series: Json, report: Json) -> list[Cell]:
     """The changes of settings that are not already listed under a rise."""
-    others = [each for each in series["changes"] if not any(each in r["changes"] for r in series["rises"])]
+    told = {
+        (each["setting"], each["value"])
+        for rise in series["rises"]
+        for each in rise["settings"]
+        if each["canary"]
+    }
+    others = [
+        each
+        for each in series["changes"]
+        if (each["setting"], each["to"]) not in told
+        and not any(each in r["changes"] for r in series["rises"])
+    ]
     lines = [change_cell(change, report)._replace(tone="quiet") for change in others[:_MOST_CHANGES]]
     more = Cell(f"{len(others) - _MOST_CHANGES:,} more changes are in whystop report --json.", "quiet")
     return lines + [more] * (len(others) > _MOST_CHANGES)
@@ -75,7 +98,7 @@ def clock(time: str, report: Json) -> str:
 
 
 def spell(moment: datetime, width: timedelta, with_day: bool) -> str:
-    """As exactly as buckets of this width allow."""
+    """Write a time as exactly as buckets of this width allow."""
     if width >= timedelta(days=1):
         return f"{moment:%Y-%m-%d}"
     if width >= timedelta(minutes=1):

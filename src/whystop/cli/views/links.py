@@ -4,19 +4,19 @@ import re
 from urllib.parse import quote
 
 from whystop.cli.views.wording import Cell, shown
-from whystop.report.errors import ReportError
+from whystop.model.errors import UserError
 
 _PLACEHOLDER = "{trace_id}"
 _ADDRESS = re.compile(r"https?://[^/?#\s]+(?P<rest>\S*)", re.IGNORECASE)
 
 
 def trace_template(url: str | None) -> str | None:
-    """Where the address has no place for the id, the id goes at its end. A bare host is taken for Jaeger."""
+    """Give the address a place for a trace id, by default its end. A bare host is taken for Jaeger."""
     if not url:
         return None
     address = _ADDRESS.fullmatch(url)
     if address is None or not url.isprintable():
-        raise ReportError(f"--trace-url {url}: expected an address such as https://host/trace/{_PLACEHOLDER}")
+        raise UserError(f"--trace-url {url}: expected an address such as https://host/trace/{_PLACEHOLDER}")
     if _PLACEHOLDER in url:
         return url
     if address["rest"] in ("", "/"):

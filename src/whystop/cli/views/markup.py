@@ -13,7 +13,7 @@ class Html(str):
 
 
 def tag(name: str, /, *content: str | Iterable[str], **attributes: str) -> Html:
-    """In an attribute's name, `class_` is `class` and `aria_label` is `aria-label`."""
+    """Make an HTML element. In an attribute's name, `class_` is `class`, and `_` is a hyphen."""
     opening = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"'
         for key, value in attributes.items()

@@ -39,12 +39,13 @@ def render(report: Json, trace_url: str | None = None) -> str:
     style = Html(resources.files("whystop.cli.views").joinpath("page.css").read_text(encoding="utf-8"))
     sections = [
         _next_steps(report),
+        _table(tables.tasks()),
         _leading_section(report, leading, trace_url),
         *map(_table, comparisons.tables(report)),
         _time_section(report),
         _table(tables.problems(traces=True, without=leading)),
         _length_section(report),
-        *map(_table, tables.details()),
+        *map(_table, (*tables.details(), *tables.totals())),
     ]
     head = tag("head", _HEAD, tag("title", "whystop report"), tag("style", style))
     body = tag("body", _header(report), tag("main", sections), tag("footer", f"whystop {__version__}"))
@@ -91,16 +92,15 @@ def _card(report: Json, problem: Json, trace_url: str | None) -> Html:
     share = f", in {percent(problem['count'] / group['generations'])} of its generations" if group else ""
     site, kind = problem["call_site"], problems.kind(problem)
     facts = {
-        "Details": problems.evidence(problem),
+        "Details": problems.evidence(problem) + problems.samples(problem),
         "Where": [Cell(whole_name(problem) + share)],
         "Line": [Cell(problems.place(site) + problems.function(site, " in "), "code")] if site else [],
         "Cost": [Cell(waste)] if (waste := problems.waste(problem)) else [],
         "When": [
             history.rise_cell(rise, report)._replace(tone="")
             for series in report["timeline"]["series"]
-            if _same(series, problem, "service", "workload", "origin")
             for rise in series["rises"]
-            if _row_of(rise, series, report) is problem
+            if report["problems"][rise["problem"]] is problem
         ],
         "Traces": problems.traces(problem, trace_url),
     }
@@ -117,20 +117,6 @@ def _card(report: Json, problem: Json, trace_url: str | None) -> Html:
 
 def _same(one: Json, other: Json, *fields: str) -> bool:
     return all(one[field] == other[field] for field in fields)
-
-
-def _row_of(rise: Json, series: Json, report: Json) -> Json | None:
-    """Of the rows of that line and cause, the one whose count is nearest to the rise's."""
-    rows = (
-        problem
-        for problem in report["problems"]
-        if _same(series, problem, "service", "workload", "origin")
-        and _same(rise, problem, "outcome", "cause", "call_site")
-    )
-    bouts = sum(
-        each["count"] for each in series["rises"] if _same(each, rise, "outcome", "cause", "call_site")
-    )
-    return min(rows, key=lambda problem: abs(problem["count"] - bouts), default=None)
 
 
 def _time_section(report: Json) -> str:

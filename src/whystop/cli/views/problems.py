@@ -3,13 +3,13 @@
 from whystop.cli.terminal import short_path
 from whystop.cli.views.links import trace_cell
 from whystop.cli.views.wording import Cell, cause_cell, quoted, shown, tokens
-from whystop.report.calls import ORDINARY
 from whystop.report.document import weight
 from whystop.report.entries import Json
+from whystop.report.rows import ORDINARY
 
 _COSTLIEST, _LEADING = 3, 4
 _NEGLIGIBLE = 0.05
-_MOST_PARTS = 6
+_MOST_PARTS, _MOST_SAMPLES = 6, 20
 
 
 def leading(report: Json) -> list[Json]:
@@ -30,7 +30,8 @@ def kind(problem: Json) -> Cell:
 
 def summary(problem: Json) -> str:
     text, error = problem["summary"] or "", problem["error_type"]
-    named = f"Error: {error}." if error and problem["outcome"] == "failed" and error not in text else ""
+    text = f"For example: {text}" if problem["summary_varies"] else text
+    named = f"Error: {error}." if error and problem["outcome"] == "failed" and not problem["summary"] else ""
     return " ".join(filter(None, (shown(f"{text} {named}".strip()), _cluster(problem))))
 
 
@@ -48,17 +49,35 @@ def waste(problem: Json) -> str:
 
 
 def evidence(problem: Json) -> list[Cell]:
-    """How a kept reply ends, where in its group the problem is, and the limit to set."""
-    lines = [f"ends: {quoted(problem['last_words'])}"] if problem["last_words"] else []
-    for entry in problem["parts"][:_MOST_PARTS] or [problem]:
-        where = (
-            f"{shown(entry['part'])}: {entry['count']:,} of {entry['generations']:,}. "
-            if "part" in entry
-            else ""
-        )
-        limit = f"Set the limit to {entry['suggested']:,} (an estimate)." if entry["suggested"] else ""
-        lines.append((where + limit).strip())
-    return [Cell(line) for line in lines if line]
+    """List, for each feature with the problem, the caller's line, a kept reply's end and the limit to set."""
+    parts, lines = problem["parts"], []
+    for entry in parts[:_MOST_PARTS] or [problem]:
+        indent = "  " * bool(parts)
+        if parts:
+            lines.append(
+                f"{shown(entry['part'])}{called_at(entry)}: {entry['count']:,} of {entry['generations']:,}."
+            )
+        if entry["last_words"]:
+            lines.append(f"{indent}ends: {quoted(entry['last_words'])}")
+        if entry["suggested"]:
+            why = "a guess, since every reply was cut" if entry["is_guess"] else "an estimate"
+            lines.append(f"{indent}Set the limit to {entry['suggested']:,} ({why}).")
+    if parts[_MOST_PARTS:]:
+        lines.append(f"{len(parts) - _MOST_PARTS:,} more callers are in whystop report --json.")
+    return list(map(Cell, lines))
+
+
+def samples(problem: Json) -> list[Cell]:
+    """The harness's own ids of the samples that ended so."""
+    ids = list(dict.fromkeys(problem["samples"]))
+    more = f", and {len(ids) - _MOST_SAMPLES:,} more in whystop report --json" * (len(ids) > _MOST_SAMPLES)
+    return [Cell(f"samples: {', '.join(map(shown, ids[:_MOST_SAMPLES]))}{more}")] if ids else []
+
+
+def called_at(entry: Json) -> str:
+    """The lines of a part's callers, in brackets, unless its name holds a line already."""
+    sites = [each for each in entry["callers"] if each["path"] and each["function"] != "__main__.<module>"]
+    return f" ({', '.join(map(place, sites))})" if sites and " at " not in entry["part"] else ""
 
 
 def traces(entry: Json, template: str | None) -> list[Cell]:

@@ -20,9 +20,9 @@ from whystop.cli.views.wording import (
     tokens,
 )
 from whystop.model.features import EVAL_PREFIX
-from whystop.report.calls import ORDINARY
 from whystop.report.entries import Json
 from whystop.report.limits import TARGET
+from whystop.report.rows import ORDINARY
 
 _DIMENSIONS = ("service", "model", "workload")
 _HARMS = {"cut": "Cut", "too_soon": "Too soon", "reasoning": "Reasoning", "looping": "Looping"}
@@ -40,22 +40,34 @@ class Tables:
         self._varying = [name for name in _DIMENSIONS if len({_value(g, name) for g in self._groups}) > 1]
 
     def details(self) -> list[Table]:
-        """The most important first."""
+        """What the problems have not said already, the most important first."""
+        shown_problems = self._report["problems"][: self._most_problems]
+        advised = {
+            _key(each, part)
+            for each in shown_problems
+            for part in each["parts"] or [each]
+            if part["suggested"]
+        }
+        named = {name for problem in shown_problems for name in problem["findings"]}
         return [
-            self._table(
-                "Requests to send again",
-                ("custom_id",),
-                [[Cell(shown(each), "code")] for each in self._report["resend"]],
-            ),
+            self.resend(),
             self.causes(),
             self.other_waste(),
-            self.tasks(),
-            self._advice(),
-            self._findings(),
+            self._advice(advised),
+            self._findings(named),
             self._stops(),
-            self._sources(),
-            self._call_sites(),
         ]
+
+    def totals(self) -> list[Table]:
+        """Sums over the problems, for which a page has room and a terminal has not."""
+        return [self._sources(), self._call_sites()]
+
+    def resend(self) -> Table:
+        ids, files = self._report["resend"], self._report["resend_from"]
+        shown_columns = 1 + (len(set(files)) > 1)
+        rows = [[Cell(shown(each), "code"), Cell(shown(file))] for each, file in zip(ids, files, strict=True)]
+        columns = ("Id", "File")[:shown_columns]
+        return self._table("Requests to send again", columns, [row[:shown_columns] for row in rows])
 
     def problems(self, traces: bool, without: Sequence[Json] = ()) -> Table:
         listed = [problem for problem in self._report["problems"] if problem not in without]
@@ -68,7 +80,7 @@ class Tables:
 
     def causes(self) -> Table:
         def rows(group: Json) -> Iterable[list[Cell]]:
-            for entry in group["causes"]:
+            for entry in () if _is_task(group) else group["causes"]:
                 doubted = entry["suspect"] * (entry["outcome"] in ORDINARY)
                 name = cause_cell(entry)
                 with_finding = Cell(f"{name.text}, with a finding", "suspect")
@@ -86,15 +98,17 @@ class Tables:
     def tasks(self) -> Table:
         rows = []
         for group in self._report["groups"]:
-            if (group["origin"] or "").startswith(EVAL_PREFIX):
+            if _is_task(group):
                 counts = [*(group["harms"].get(harm, 0) for harm in _HARMS), group["suspect"]]
                 name = shown(group["origin"].removeprefix(EVAL_PREFIX))
                 model = (Cell(shown(group["model"]), "quiet"),) * ("model" in self._varying)
                 shares = (
                     Cell(f"{math.ceil(round(100 * count / group['generations'], 6))}%") for count in counts
                 )
-                rows.append([Cell(name, details=model), number(group["generations"]), *shares])
-        columns = ("Task", ">Count", *(f">{name}" for name in _HARMS.values()), ">At most")
+                rows.append(
+                    [Cell(name, details=model), number(group["generations"]), Cell(_in_force(group)), *shares]
+                )
+        columns = ("Task", ">Count", ">Limit", *(f">{name}" for name in _HARMS.values()), ">At most")
         caption = "At most: the share that is suspect, and so the most that endings can have cost the score."
         return self._table("Evaluation tasks", columns, rows, caption)._replace(wide=True)
 
@@ -105,9 +119,10 @@ class Tables:
                 cost = tokens(retries["output_tokens"], retries["input_tokens"], [retries["usd"]])
                 requests = counted(retries["requests"], "request")
                 chains = f"{requests} took up to {retries['most_attempts']:,} attempts"
-                rows.append(
-                    [Cell(feature(group)), Cell(f"{chains}. The {retries['calls']:,} more cost {cost}.")]
-                )
+                extra = counted(retries["calls"], "extra call")
+                is_paid = retries["output_tokens"] or retries["input_tokens"]
+                spent = f"The {extra} cost {cost}." if is_paid else f"That made {extra}."
+                rows.append([Cell(feature(group)), Cell(f"{chains}. {spent}")])
             if overrun := group["overrun_tokens"]:
                 cause = "came after a stop, while the rest of the batch ran on. A smaller batch wastes fewer"
                 rows.append([Cell(feature(group)), Cell(f"{counted(overrun, 'token')} {cause}.")])
@@ -118,7 +133,7 @@ class Tables:
 
     def _problem(self, problem: Json, traces: bool) -> Cell:
         details = [Cell(summary)] if (summary := problems.summary(problem)) else []
-        details += problems.evidence(problem)
+        details += problems.evidence(problem) + problems.samples(problem)
         if site := problem["call_site"]:
             details.append(Cell(f"at {problems.place(site)}{problems.function(site, ' in ')}", "quiet"))
         if self._varying:
@@ -130,9 +145,9 @@ class Tables:
             details.append(trace._replace(text=f"trace {trace.text}", tone="quiet"))
         return problems.kind(problem)._replace(details=tuple(details))
 
-    def _advice(self) -> Table:
+    def _advice(self, advised: set[tuple[object, ...]]) -> Table:
         def rows(group: Json) -> Iterable[list[Cell]]:
-            if advice := group["advice"]:
+            if (advice := group["advice"]) and not (advice["at_least"] and _key(group, group) in advised):
                 lengths = group["output_tokens"]
                 about = "~" if lengths["estimated"] else ""
                 yield [Cell(_in_force(group)), Cell(f"{about}{lengths['median']:,}"), _needed(advice)]
@@ -140,11 +155,13 @@ class Tables:
         caption = f"The limit needed keeps truncation under {TARGET:.0%}. Loops are left out."
         if any(group["advice"] and group["output_tokens"]["estimated"] for group in self._groups):
             caption += " ~ marks lengths that include estimates."
-        return self._by_group("Token limits", (">Limit", ">Median", "Needed"), rows, caption)
+        return self._by_group("Token limits", (">Limit", ">Median", "Needed"), rows, caption)._replace(
+            wide=True
+        )
 
-    def _findings(self) -> Table:
+    def _findings(self, named: set[str]) -> Table:
         rows = []
-        for entry in self._report["findings"]:
+        for entry in (each for each in self._report["findings"] if each["finding"] not in named):
             details = [Cell(entry["remedy"])] if entry["remedy"] else []
             if self._varying:
                 where = [(_count_of(entry["finding"], group), self._name_of(group)) for group in self._groups]
@@ -154,7 +171,9 @@ class Tables:
                 )
             finding = Cell(shown(entry["finding"]), "suspect", tuple(details))
             rows.append([number(entry["count"]), Cell(percent(entry["share"])), finding])
-        return self._table("Findings", (">Count", ">Share", "Finding and remedy"), rows)
+        return self._table(
+            "Other findings" if named else "Findings", (">Count", ">Share", "Finding and remedy"), rows
+        )
 
     def _stops(self) -> Table:
         def rows(group: Json) -> Iterable[list[Cell]]:
@@ -224,6 +243,14 @@ class Tables:
         return Table(title, columns, rows[:most_rows], caption)
 
 
+def _is_task(group: Json) -> bool:
+    return str(group["origin"]).startswith(EVAL_PREFIX)
+
+
+def _key(group: Json, part: Json) -> tuple[object, ...]:
+    return group["service"], group["model"], group["workload"], group["origin"], part.get("part")
+
+
 def _value(group: Json, dimension: str) -> str:
     return feature(group) if dimension == "workload" else shown(group[dimension])
 
@@ -245,7 +272,8 @@ def _needed(advice: Json) -> Cell:
         reason = (
             "cut replies hide the rest" if advice["reason"] == "cut_replies" else "too few replies to be sure"
         )
-        return Cell(f"about {suggested:,}", details=(Cell(f"an estimate: {reason}", "quiet"),))
+        note = "a guess: every reply was cut" if advice["is_guess"] else f"an estimate: {reason}"
+        return Cell(f"about {suggested:,}", details=(Cell(note, "quiet"),))
     hint = Cell(f"this provider reserves quota by the limit; lower it to {suggested:,}", "quiet")
     return Cell(f"{limit:,}", details=(hint,) * advice["oversized"])
 

@@ -31,7 +31,7 @@ def print_short(report: Json, console: Console) -> None:
     console.print(f"\nwhystop: {headline(report)}", style="bold")
     print_remarks(report, console)
     _print_tables(
-        [tables.causes(), tables.problems(traces=False), tables.other_waste(), tables.tasks()], console
+        [tables.tasks(), tables.causes(), tables.problems(traces=False), tables.other_waste()], console
     )
 
 
@@ -41,7 +41,7 @@ def print_whole(report: Json, console: Console, trace_url: str | None = None) ->
     if waste := waste_in_all(report):
         console.print(waste)
     print_remarks(report, console)
-    first = [tables.problems(traces=True), history.table(report), *comparisons.tables(report)]
+    first = [tables.tasks(), tables.problems(traces=True), history.table(report), *comparisons.tables(report)]
     _print_tables([*first, *tables.details()], console)
 
 

@@ -7,8 +7,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from whystop.cli.terminal import visible
-from whystop.report.calls import ORDINARY
+from whystop.model.vocabulary import name_ending
 from whystop.report.entries import Json
+from whystop.report.rows import ORDINARY
 
 _LONGEST_TEXT = 300
 
@@ -32,7 +33,7 @@ class Table(NamedTuple):
     key_columns: int = 0
     """How many of the first columns name the group that a row belongs to."""
     wide: bool = False
-    """On a phone, its rows need more than one line."""
+    """True if its rows need more than one line on a phone."""
 
     def grouped(self) -> Iterator[tuple[list[Cell], list[list[Cell]]]]:
         """The cells that name each group, and the rest of its rows."""
@@ -66,7 +67,7 @@ def counted(count: int, noun: str) -> str:
 
 def feature(entry: Json) -> str:
     name = entry["origin"] or entry["workload"]
-    return shown(f"{name} ({entry['part']})" if "part" in entry else name)
+    return shown(f"{name} ({entry['part']})" if entry.get("part") else name)
 
 
 def in_parts(groups: list[Json]) -> list[Json]:
@@ -118,7 +119,7 @@ def filtered_out(report: Json) -> str:
 
 
 def next_steps(report: Json) -> list[Cell]:
-    """For a report with nothing in it."""
+    """Say what to do about a report with nothing in it."""
     if report["generations"]:
         return []
     if unmatched := filtered_out(report):
@@ -140,8 +141,8 @@ def cause_cell(entry: Json) -> Cell:
 
 
 def cause_phrase(outcome: str, cause: str) -> str:
-    """For use inside a sentence."""
-    return shown(cause) if cause == outcome else f"{shown(outcome)} ({shown(cause)})"
+    """Name an ending for use inside a sentence."""
+    return name_ending(shown(outcome), shown(cause))
 
 
 def suspect_by_outcome(report: Json) -> Counter[str]:

@@ -64,7 +64,7 @@ def one_of(name: str, title: str, series: str, label: str) -> Json:
 
 
 def any_of(name: str, series: str, label: str) -> Json:
-    """`All` also takes the series that lack the label."""
+    """Match a label against a dashboard variable, whose `All` also takes the series that lack it."""
     return one_of(name, name.capitalize(), series, label) | {
         "multi": True,
         "includeAll": True,

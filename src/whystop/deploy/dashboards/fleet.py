@@ -1,4 +1,4 @@
-"""Who is cut, since when, and by what."""
+"""Who is failing, since when, and how."""
 
 from whystop.deploy.dashboards import board
 from whystop.deploy.dashboards.board import GENERATIONS, select
@@ -14,10 +14,13 @@ from whystop.deploy.dashboards.panels import (
     row,
     share,
 )
+from whystop.deploy.rules.labels import MODEL, SERVER, WORKLOAD
+from whystop.deploy.rules.links import VARIABLES
+from whystop.deploy.rules.promql import one_of, service
+from whystop.deploy.rules.signals import ENDED_BADLY, KINDS
 from whystop.deploy.site import Site
 
-_TRUNCATED = 'whystop_outcome="truncated"'
-_ORIGIN = 'whystop_origin=~"${origin}"'
+_FILTERS = {name: f'{label}=~"${{{name}}}"' for name, label in VARIABLES["fleet"].items()}
 
 
 def dashboard(site: Site) -> Json:
@@ -25,16 +28,19 @@ def dashboard(site: Site) -> Json:
     return board.board(
         "whystop-fleet",
         "whystop / Fleet",
-        "Who is cut, since when, and by what.",
+        "Who is failing, since when, and how.",
         site,
         variables=[
             *(board.any_of(label, GENERATIONS, label) for label in site.labels),
-            board.any_of("origin", select(GENERATIONS, *chosen), "whystop_origin"),
+            *(
+                board.any_of(name, select(GENERATIONS, *chosen), label)
+                for name, label in VARIABLES["fleet"].items()
+            ),
         ],
         annotations=[board.deploys(site.labels, *chosen), board.alerts(site.labels, *chosen)],
         panels=[
             *_figures(site),
-            _who_is_cut(site),
+            *_who_is_failing(site),
             *_over_time(site),
             *_rpcs(site),
             row("Alerts"),
@@ -48,7 +54,12 @@ def _of(site: Site, metric: str, *matchers: str) -> str:
 
 
 def _generations(site: Site, *matchers: str) -> str:
-    return _of(site, GENERATIONS, *matchers, _ORIGIN)
+    return _of(site, GENERATIONS, *matchers, *_FILTERS.values())
+
+
+def _features(site: Site, metric: str, *matchers: str) -> str:
+    """Select a metric that has no label for the server, by the filters of the dashboard."""
+    return _of(site, metric, *matchers, _FILTERS["model"], _FILTERS["origin"])
 
 
 def _service_url(site: Site) -> str:
@@ -57,13 +68,9 @@ def _service_url(site: Site) -> str:
     return f"/d/whystop-service?var-job=${{__value.raw:percentencode}}{cells}&{kept}"
 
 
-def _service(site: Site) -> str:
-    return ", ".join(("job", *site.labels))
-
-
 def _figures(site: Site) -> list[Panel]:
-    every, cut = _generations(site), _generations(site, _TRUNCATED)
-    wasted = _of(site, "whystop:tokens_wasted:1m", _ORIGIN)
+    every, bad = _generations(site), _generations(site, ENDED_BADLY)
+    wasted = _features(site, "whystop:tokens_wasted:1m")
     pages = _of(
         site, "ALERTS", 'alertname=~"Whystop.*"', 'alertstate="firing"', f'severity="{site.page_severity}"'
     )
@@ -75,7 +82,7 @@ def _figures(site: Site) -> list[Panel]:
             width=4,
         ),
         figure("Generations a minute", "Over ten minutes.", f"sum(sum_over_time({every}[10m])) / 10"),
-        figure("Truncated", "Over ten minutes.", share("", cut, every, "10m"), SHARE),
+        figure("Ended badly", "Over ten minutes.", share("", bad, every, "10m"), SHARE),
         figure(
             "Tokens wasted",
             "Output tokens that were paid for and thrown away, in the time range.",
@@ -85,54 +92,49 @@ def _figures(site: Site) -> list[Panel]:
     ]
 
 
-def _who_is_cut(site: Site) -> Panel:
-    who = f"{_service(site)}, gen_ai_request_model, whystop_workload"
-    every, cut = _generations(site), _generations(site, _TRUNCATED)
-    by_cause = f"sum by ({who}, whystop_cause) (sum_over_time({cut}[10m])) > 0"
-    listed = f"and on ({who}) {by_cause}"
-    alerts = 'ALERTS_FOR_STATE{alertname=~"WhystopTruncation(Spike|Chronic)"}'
-    return listing(
-        "Who is cut",
-        "Workloads with a truncated reply in the last ten minutes. Since: when an alert's condition began.",
-        [
-            Column("Now", SHARE, f"{share(who, cut, every, '10m')} {listed}"),
-            Column(
-                "Usually",
-                SHARE,
-                f'max by ({who}) (whystop:usual:share{{signal="truncated", per="origin"}}) {listed}',
-            ),
-            Column("Since", "dateTimeFromNow", f"1000 * min by ({who}) ({alerts}) {listed}"),
-            Column("Cut by it", "short", f"topk by ({who}) (1, {by_cause})"),
-        ],
-        _service_url(site),
-    )
+def _who_is_failing(site: Site) -> list[Panel]:
+    who, kinds = service(site, MODEL, WORKLOAD), (one_of("signal", KINDS), 'per="origin"')
+    bad = f"sum by ({who}, signal) (sum_over_time({_features(site, 'whystop:bad:1m', *kinds)}[10m]))"
+    calls = f"sum by ({who}) (sum_over_time({_features(site, 'whystop:calls:1m', kinds[1])}[10m]))"
+    usual = f"max by ({who}, signal) ({select('whystop:usual:share', *kinds)})"
+    since = f"1000 * min by ({who}, signal) (whystop:page:since)"
+    now = f"{bad} / ignoring (signal) group_left () {calls} and on ({who}) {_generations(site)}"
+    listed = f"and on ({who}, signal) ({now})"
+    how = f"{service(site, MODEL, SERVER)}, whystop_cause, whystop_cancellation_source, error_type"
+    unanswered = _generations(site, ENDED_BADLY, 'whystop_outcome!="truncated"')
+    return [
+        listing(
+            "Who is failing",
+            "Each kind of bad ending in the last ten minutes. Since: when it was due to page.",
+            [
+                Column("Now", SHARE, now),
+                Column("Usually", SHARE, f"{usual} {listed}"),
+                Column("Since", "dateTimeFromNow", f"{since} {listed}"),
+            ],
+            _service_url(site),
+        ),
+        listing(
+            "Errors",
+            "Calls that got no whole answer in the last ten minutes, by their server and what went wrong.",
+            [Column("Calls", "short", f"sum by ({how}) (sum_over_time({unanswered}[10m])) > 0")],
+            _service_url(site),
+        ),
+    ]
 
 
 def _over_time(site: Site) -> list[Panel]:
-    every, cut = _generations(site), _generations(site, _TRUNCATED)
-    served = 'server_address!~"|other"'
-    # One selector, as a range needs: only a cancelled generation has a source.
-    faults = _generations(
-        site,
-        served,
-        'whystop_cause=~"stream_cut|error|cancelled"',
-        'whystop_cancellation_source=~"|client_timeout|deadline|server"',
-    )
-    failing = share("server_address", faults, _generations(site, served))
-    wasted = _of(site, "whystop:tokens_wasted:1m", _ORIGIN)
+    every, bad = _generations(site), _generations(site, ENDED_BADLY)
+    wasted = _features(site, "whystop:tokens_wasted:1m")
     return [
         row("Over time"),
-        graph(
-            "Truncated share by service",
-            "The ten highest at each time.",
-            {"{{job}}": f"topk(10, {share('job', cut, every)} > 0)"},
-            SHARE,
-        ),
-        graph(
-            "Truncated share by model",
-            "A rise in one model across services points at the model.",
-            {"{{gen_ai_request_model}}": f"topk(10, {share('gen_ai_request_model', cut, every)})"},
-            SHARE,
+        *(
+            graph(
+                f"Bad endings by {name}",
+                "The share that was cut, rejected, failed or timed out, for the ten highest at each time.",
+                {f"{{{{{label}}}}}": f"topk(10, {share(label, bad, every)} > 0)"},
+                SHARE,
+            )
+            for name, label in (("service", "job"), ("model", MODEL), ("server", SERVER))
         ),
         graph(
             "Endings that were not complete",
@@ -144,22 +146,13 @@ def _over_time(site: Site) -> list[Panel]:
             },
             stacked=True,
         ),
-        graph(
-            "Failing share by server",
-            "Cut streams, errors and timeouts.",
-            {"{{server_address}}": f"topk(10, {failing})"},
-            SHARE,
-        ),
-        graph(
-            "Tokens wasted by service",
-            "A minute, for the ten highest at each time.",
-            {"{{job}}": f"topk(10, {per_minute('job', wasted)})"},
-        ),
-        graph(
-            "Tokens wasted by cause",
-            "A minute.",
-            {"{{whystop_cause}}": per_minute("whystop_cause", wasted)},
-            stacked=True,
+        *(
+            graph(
+                f"Tokens wasted by {name}",
+                "A minute, for the ten highest at each time.",
+                {f"{{{{{label}}}}}": f"topk(10, {per_minute(label, wasted)})"},
+            )
+            for name, label in (("service", "job"), ("cause", "whystop_cause"))
         ),
     ]
 
@@ -167,7 +160,7 @@ def _over_time(site: Site) -> list[Panel]:
 def _rpcs(site: Site) -> list[Panel]:
     edge = "span_kind, whystop_rpc_peer"
     cancelled, calls = _of(site, "whystop:rpc_cancellations:1m"), _of(site, "whystop:rpcs:1m")
-    by = f"{_service(site)}, {edge}, whystop_cancellation_source"
+    by = f"{service(site)}, {edge}, whystop_cancellation_source"
     by_edge = share(f"job, {edge}", cancelled, calls)
     return [
         row("Cancelled RPCs"),
@@ -188,7 +181,7 @@ def _rpcs(site: Site) -> list[Panel]:
 
 
 def _firing(site: Site) -> Panel:
-    by = f"alertname, severity, {_service(site)}, gen_ai_request_model, whystop_workload, server_address"
+    by = f"alertname, severity, {service(site)}, gen_ai_request_model, whystop_workload, server_address"
     since = _of(site, "ALERTS_FOR_STATE", 'alertname=~"Whystop.*"')
     query = f'1000 * min by ({by}) ({since} and ignoring (alertstate) ALERTS{{alertstate="firing"}})'
     return listing(

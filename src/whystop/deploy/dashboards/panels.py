@@ -11,13 +11,15 @@ SHARE = "percentunit"
 FULL_WIDTH = 24
 _HEADINGS = {
     "alertname": "Alert",
+    "error_type": "Error",
     "gen_ai_request_model": "Model",
     "job": "Service",
     "server_address": "Server",
     "severity": "Severity",
+    "signal": "Kind",
     "span_kind": "Side",
     "whystop_cancellation_source": "Source",
-    "whystop_cause": "Mostly by",
+    "whystop_cause": "Cause",
     "whystop_origin": "Origin",
     "whystop_request_stops": "Stops",
     "whystop_rpc_peer": "Peer",
@@ -39,7 +41,8 @@ class Column(NamedTuple):
 
 
 def per_minute(by: str, counts: str) -> str:
-    """From a count that is recorded each minute. Unlike rate(), it has short-lived workers in it."""
+    """Give the rate of a count that is recorded each minute. Unlike rate(), it has short-lived workers in
+    it."""
     return f"sum by ({by}) (sum_over_time({counts}[$__interval])) * 60000 / $__interval_ms"
 
 
@@ -63,7 +66,7 @@ def graph(
     dashed: str = "",
     links: Sequence[Json] = (),
 ) -> Panel:
-    """`queries` maps each legend to its query. Series whose legend starts with `dashed` are drawn so."""
+    """Make a graph of a query for each legend. Series whose legend starts with `dashed` are dashed."""
     targets = [
         _target(name, query) | {"range": True, "instant": False, "legendFormat": text, "exemplar": exemplars}
         for name, (text, query) in zip(ascii_uppercase, queries.items(), strict=False)

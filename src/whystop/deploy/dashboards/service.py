@@ -18,10 +18,13 @@ from whystop.deploy.dashboards.panels import (
     share,
 )
 from whystop.deploy.rules import counting
+from whystop.deploy.rules.labels import RELAYED, REPORTER, SERVER
+from whystop.deploy.rules.links import VARIABLES
+from whystop.deploy.rules.signals import ENDED_BADLY
 from whystop.deploy.site import Site
 
 _JOB = 'job="${job}"'
-_FILTERS = {"model": "gen_ai_request_model", "workload": "whystop_workload", "origin": "whystop_origin"}
+_FILTERS = {name: label for name, label in VARIABLES["service"].items() if name != "job"}
 _NAMED = "{{whystop_workload}} {{whystop_origin}} on {{gen_ai_request_model}}"
 # `$__rate_interval` is 75 s with Grafana's defaults, which often holds only one sample of a minute's scrapes.
 _RATE_WINDOW = "5m"
@@ -40,8 +43,8 @@ def dashboard(site: Site) -> Json:
             board.one_of("job", "Service", '{__name__=~"whystop:(generations:1m|processes|rpcs:1m)"}', "job"),
             *(board.any_of(label, own, label) for label in site.labels),
             *(board.any_of(name, select(GENERATIONS, *chosen), label) for name, label in _FILTERS.items()),
-            # A trace knows a service by its name, without the namespace that `job` may start with.
-            board.hidden(board.one_of("service", "Service name", own, "job"), r"/^(?:[^\/]*\/)?(.*)$/"),
+            # The traces are the gateway's where one counts, and lack the namespace that `job` may start with.
+            board.hidden(board.one_of("service", "Service name", own, REPORTER), r"/^(?:[^\/]*\/)?(.*)$/"),
         ],
         annotations=[board.deploys(site.labels, *chosen), board.alerts(site.labels, *chosen)],
         links=[
@@ -53,7 +56,7 @@ def dashboard(site: Site) -> Json:
             *_paging(site),
             *_limits_and_stops(site),
             *_cancellations(site),
-            *_versions(site),
+            *_versions_and_servers(site),
         ],
     )
 
@@ -61,6 +64,14 @@ def dashboard(site: Site) -> Json:
 def _of(site: Site, metric: str, *matchers: str) -> str:
     filters = (f'{label}=~"${{{name}}}"' for name, label in _FILTERS.items())
     return select(metric, _JOB, *board.chosen(site.labels), *filters, *matchers)
+
+
+def _raw_rate(site: Site, metric: str, *matchers: str) -> str:
+    """Give the rate of a series as it was sent, on which a gateway names the service in a label of its
+    own."""
+    own = f"rate({_of(site, metric, *matchers)}[{_RATE_WINDOW}])"
+    relayed = own.replace(_JOB, RELAYED + _JOB.removeprefix("job"))
+    return f"({own} or on () {relayed})"
 
 
 def _traces_url(site: Site, tag: str, value: str) -> str:
@@ -170,7 +181,7 @@ def _paging(site: Site) -> list[Panel]:
             "In each window whose share is at the threshold. A page also needs one at the least count.",
             {
                 f"{named}, {{{{window}}}}": judged("whystop:bad:count"),
-                "least count": select("whystop:least_count", _JOB, *board.chosen(site.labels)),
+                "least count": f"min({judged('whystop:least_count')})",
             },
             dashed="least count",
         ),
@@ -179,7 +190,7 @@ def _paging(site: Site) -> list[Panel]:
 
 def _limits_and_stops(site: Site) -> list[Panel]:
     def quantiles(histogram: str, *percents: int) -> dict[str, str]:
-        buckets = f"sum by (le) (rate({_of(site, histogram + '_bucket')}[{_RATE_WINDOW}]))"
+        buckets = f"sum by (le) {_raw_rate(site, histogram + '_bucket')}"
         return {f"p{percent}": f"histogram_quantile({percent / 100}, {buckets})" for percent in percents}
 
     sent = ", ".join((*site.labels, *_FILTERS.values(), "whystop_token_limit", "whystop_request_stops"))
@@ -191,15 +202,9 @@ def _limits_and_stops(site: Site) -> list[Panel]:
             "What was sent in the time range. One stays listed for up to ten minutes after its last use.",
             [
                 Column(
-                    "First seen",
-                    "dateTimeFromNow",
-                    f"1000 * min by ({sent}) (min_over_time({seen}[$__range]))",
-                ),
-                Column(
-                    "Last seen",
-                    "dateTimeFromNow",
-                    f"1000 * max by ({sent}) (max_over_time({seen}[$__range]))",
-                ),
+                    name, "dateTimeFromNow", f"1000 * {end} by ({sent}) ({end}_over_time({seen}[$__range]))"
+                )
+                for name, end in (("First seen", "min"), ("Last seen", "max"))
             ],
             width=12,
         ),
@@ -223,8 +228,8 @@ def _limits_and_stops(site: Site) -> list[Panel]:
 
 def _cancellations(site: Site) -> list[Panel]:
     # Only a raw series has exemplars.
-    raw = (_of(site, name, 'whystop_outcome!="complete"') for name in counting.GENERATIONS.selectors())
-    rates = " or ".join(f"rate({one}[{_RATE_WINDOW}])" for one in raw)
+    names = counting.GENERATIONS.selectors()
+    rates = " or ".join(_raw_rate(site, name, 'whystop_outcome!="complete"') for name in names)
     rates = f"max by ({counting.GENERATIONS.identity(site)}) ({rates})"
     return [
         row("Cancellations and traces"),
@@ -245,24 +250,23 @@ def _cancellations(site: Site) -> list[Panel]:
     ]
 
 
-def _versions(site: Site) -> list[Panel]:
-    every, cut = _of(site, GENERATIONS), _of(site, GENERATIONS, 'whystop_outcome="truncated"')
-    return [
-        row("By version"),
-        graph(
-            "Truncated share by version",
-            "By service.version. One version above the rest points at a deploy.",
-            {"{{service_version}}": share("service_version", cut, every)},
-            SHARE,
-        ),
-        graph(
-            "Outcomes by version",
-            "Generations a minute.",
-            {
-                "{{service_version}}: {{whystop_outcome}}": per_minute(
-                    "service_version, whystop_outcome", every
-                )
-            },
-            stacked=True,
-        ),
-    ]
+def _versions_and_servers(site: Site) -> list[Panel]:
+    every, bad = _of(site, GENERATIONS), _of(site, GENERATIONS, ENDED_BADLY)
+    panels = [row("By version and server")]
+    for name, label in (("version", "service_version"), ("server", SERVER)):
+        shown, by = f"{{{{{label}}}}}", f"{label}, whystop_outcome, error_type"
+        panels += [
+            graph(
+                f"Bad endings by {name}",
+                f"The share that was cut, rejected, failed or timed out. Is one {name} above the rest?",
+                {shown: share(label, bad, every)},
+                SHARE,
+            ),
+            graph(
+                f"Outcomes by {name}",
+                "Generations a minute.",
+                {shown + ": {{whystop_outcome}} {{error_type}}": per_minute(by, every)},
+                stacked=True,
+            ),
+        ]
+    return panels

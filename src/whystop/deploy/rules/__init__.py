@@ -1,6 +1,6 @@
 """Prometheus's rules. docs/alerts.md states them in words.
 
-counting -> signals -> detection -> alerts
+counting -> signals -> detection -> paging -> alerts
                         ^     |
                         baseline
 """
@@ -11,27 +11,25 @@ from whystop.deploy.rules import (
     changes,
     counting,
     detection,
+    paging,
     pipeline_alerts,
     shifts,
     signals,
     tunables,
 )
 from whystop.deploy.rules.promql import Group, group
-from whystop.deploy.rules.tunables import TUNABLES
 from whystop.deploy.site import Site
-
-__all__ = ["TUNABLES", "files"]
 
 
 def files(site: Site) -> dict[str, list[Group]]:
-    """Each rule file's groups. Raises ValueError for a threshold that the site cannot set."""
-    judging = [*signals.rules(site), *tunables.by_service(), *detection.rules(site)]
+    """Each rule file's groups."""
+    judging = [*signals.rules(site), *detection.rules(site), *paging.rules(site)]
     shifting = [*changes.rules(site), *shifts.rules(site), detection.rises()]
     return {
         "tunables.yaml": tunables.groups(site),
         "counting.yaml": counting.groups(site),
         "detection.yaml": [
-            group("detection", "1m", "From counts to incidents. Keep the order and the interval.", judging),
+            group("detection", "1m", "From counts to pages. Keep the order and the interval.", judging),
             group(
                 "shifts", "1m", "New settings, shifts in how complete replies end, and small rises.", shifting
             ),

@@ -3,153 +3,117 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from whystop.deploy.rules import links, shifts, wording
-from whystop.deploy.rules.detection import GRACE, affected
-from whystop.deploy.rules.promql import (
-    MODEL,
-    ORIGIN,
-    VERSION,
-    WORKLOAD,
-    Group,
-    Rule,
-    group,
-    one_of,
-    service,
-    tidy,
-    tunable,
-)
-from whystop.deploy.rules.signals import SERVERS_FAULTS
-from whystop.deploy.rules.tunables import default
+from whystop.deploy.rules import shifts, wording
+from whystop.deploy.rules.labels import MODEL, SERVER, WORKLOAD
+from whystop.deploy.rules.promql import Group, Rule, group, one_of, service, tidy, tunable
+from whystop.deploy.rules.signals import ANY_KIND, KINDS, WAITS
 from whystop.deploy.site import Site
 
-Severity = Literal["page", "ticket"]
-
-# The alert's name, its summary, and its wait. Of the alerts that one fault raises, the one that says most
-# waits least, and inhibits the rest.
 _PAGES = {
-    "truncated": ("TruncationSpike", "replies are being truncated", ""),
-    "stop_anomaly": ("StopSequenceAnomaly", "stops are misfiring", "1m"),
-    "repetition": ("RepetitionLoops", "replies are ending in loops", "2m"),
-    "unusable": ("OutputUnusable", "replies cannot be used", "2m"),
-    "rejected": ("CallsRejected", "calls are being rejected", ""),
-    "failed": ("CallsFailing", "calls are failing", ""),
-    "stream_cut": ("StreamsCut", "streams are being cut", ""),
-    "timed_out": ("CancellationSpike", "generations are timing out", ""),
-    "cancelled": ("CancellationSpike", "generations are being cancelled", "1m"),
+    "TruncationSpike": ["truncated"],
+    "StopSequenceAnomaly": ["stop_anomaly"],
+    "RepetitionLoops": ["repetition"],
+    "OutputUnusable": ["unusable"],
+    "CallsRejected": ["rejected"],
+    "CallsFailing": ["failed"],
+    "StreamsCut": ["stream_cut"],
+    "CancellationSpike": ["timed_out", "cancelled"],
+    "BadEndingsRising": ["harmed"],
 }
 _RISES = {
-    "closed": ("CancellationSpike", "the application closes more streams"),
-    "unknown": ("UnknownCauses", "more generations end for an unknown reason"),
-    "rpc_cancelled": ("RpcCancellationSpike", "RPCs are being cancelled"),
+    "CancellationSpike": ("the application closes more streams", 'signal="closed"'),
+    "UnknownCauses": ("more generations end for an unknown reason", 'signal="unknown"'),
+    "RpcCancellationSpike": ("RPCs are being cancelled", 'signal="rpc_cancelled"'),
+    "BadEndingsRising": ("more calls end badly ({{ $labels.signal }})", ANY_KIND),
 }
 _LASTING = {
-    "truncated": ("TruncationChronic", "replies have been truncated for hours", "chronic_share", "3h"),
-    "stop_anomaly": ("StopSequenceChronic", "stops have been misfiring for hours", "chronic_share", "3h"),
-    "low_headroom": ("HeadroomLow", "replies are closing in on the token limit", "headroom_share", "15m"),
+    "TruncationChronic": ("replies have been truncated for hours", ["truncated"]),
+    "StopSequenceChronic": ("stops have been misfiring for hours", ["stop_anomaly"]),
+    "BadEndingsChronic": (
+        "calls have ended badly for hours ({{ $labels.signal }})",
+        [kind for kind in KINDS if kind not in ("truncated", "stop_anomaly")],
+    ),
+    "HeadroomLow": ("replies are closing in on the token limit", ["low_headroom"]),
 }
 _WINDOW_START = "(time() - 5400)"
+# A fault that several services share must outlast the pages that it hides.
+_SHARED_GRACE = "20m"
 
 
 def groups(site: Site) -> list[Group]:
-    pages = [*_shared(site), *_pages(site), *_shifts(site)]
     return [
-        group("alerts", "15s", "Pages. They only read incidents, so they can look often.", pages),
+        group("alerts", "15s", "Pages. They only read incidents, so they can look often.", _pages(site)),
         group("alerts.tickets", "5m", "What can wait for the morning.", _tickets(site)),
     ]
 
 
 def alert(
-    name: str, sends: Severity, expr: str, says: dict[str, str], site: Site, after: str = "", keep: str = ""
+    name: str,
+    sends: Literal["page", "ticket"],
+    expr: str,
+    says: dict[str, str],
+    site: Site,
+    after: str = "",
+    keep: str = "",
 ) -> Rule:
     rule: Rule = {
         "alert": f"Whystop{name}",
         "expr": tidy(expr),
         "for": after,
         "keep_firing_for": keep,
-        "labels": _labels(sends, site),
-        "annotations": {**says, "runbook_url": links.runbook(f"Whystop{name}")},
+        "labels": wording.severity(site) if sends == "page" else {"severity": site.ticket_severity},
+        "annotations": {**says, "runbook_url": f"{site.runbooks_url}/Whystop{name}.md"},
     }
     return {key: value for key, value in rule.items() if value}
 
 
-def _labels(sends: Severity, site: Site) -> dict[str, str]:
-    if sends == "ticket":
-        return {"severity": site.ticket_severity}
-    if site.shadow:
-        return {"severity": site.ticket_severity, "shadow": "page"}
-    if not site.ticket_environments or "environment" not in site.labels:
-        return {"severity": site.page_severity}
-    names = "|".join(name.replace(".", "[.]") for name in site.ticket_environments)
-    condition = f"{{{{ if match `(?i)^({names})([^a-z]|$)` $labels.environment }}}}"
-    return {"severity": f"{condition}{site.ticket_severity}{{{{ else }}}}{site.page_severity}{{{{ end }}}}"}
-
-
 def _pages(site: Site) -> Iterator[Rule]:
-    workload = service(site, MODEL, WORKLOAD)
-    for signal, (name, words, after) in _PAGES.items():
-        expr = f'min without (per, {ORIGIN}, {VERSION}) (whystop:incident:since{{signal="{signal}"}})'
-        if signal in SERVERS_FAULTS:
-            expr += f"\nunless on ({workload}) last_over_time(whystop:server:failing[{GRACE}])"
-        rule = alert(name, "page", expr, wording.of_signal(signal, words, site, True), site, after, GRACE)
-        if name == "CancellationSpike":  # `promtool` takes rules of one name and the same labels for copies
-            rule["labels"]["signal"] = signal
-        yield rule
+    def page(name: str, says: dict[str, str], *signals: str) -> Rule:
+        wait = (WAITS | shifts.WAITS)[signals[0]]
+        expr = f"whystop:page:since{{{one_of('signal', signals)}}}"
+        return alert(name, "page", expr, says, site, f"{wait}m" if wait else "")
 
+    # Each owner has an alert of its own, so that routes by team reach all. Alertmanager groups them as one.
+    model, server = (", ".join((*site.labels, label)) for label in (MODEL, SERVER))
+    expr = f'min by ({model}, signal) (whystop:shared{{signal="truncated"}})'
+    yield alert("FleetTruncation", "page", expr, wording.of_shared(site), site, keep=_SHARED_GRACE)
+    expr = f"""
+        min by ({server}) (whystop:shared{{{SERVER}!=""}})
+        or min by ({model}) (whystop:shared{{{SERVER}="", signal!="truncated"}})
+        """
+    yield alert("ProviderFailing", "page", expr, wording.of_shared(site), site, keep=_SHARED_GRACE)
 
-def _shifts(site: Site) -> Iterator[Rule]:
-    incidents = 'min without (per) (whystop:incident:since{signal=~"%s"})'
+    for name, signals in _PAGES.items():
+        yield page(name, wording.of_page(site), *signals)
+
     words = 'far more replies end {{ if eq $labels.signal "stopped" }}at{{ else }}without{{ end }} a stop'
     says = wording.of_level("stops", words, site, True)
-    yield alert("StopSequenceShift", "page", incidents % "stopped|not_stopped", says, site, "4m", GRACE)
+    yield page("StopSequenceShift", says, "stopped", "not_stopped")
     says = wording.of_level("tokens", "replies are far shorter after a change", site, True)
-    yield alert("OutputCollapse", "page", incidents % "short", says, site, "5m", GRACE)
-
-
-def _shared(site: Site) -> Iterator[Rule]:
-    """One page for a fault that several services have. It outlasts the pages that it stands for."""
-    model = ", ".join((*site.fleet_labels, MODEL))
-    cut = f'whystop:incident:since{{signal="truncated", {MODEL}!~"other|unknown"}}'
-    expr = f"""
-        min by ({model}, signal) ({cut})
-        and on ({model}) count by ({model}) (group by ({model}, job) {affected("truncated")})
-          >= {default("fleet_services")}
-        """
-    members = 'whystop:incident:since{%s,signal="truncated"}'
-    says = {"summary": f"{{{{ $labels.{MODEL} }}}}: replies are being truncated in several services"}
-    says |= wording.of_shared(members, MODEL, site)
-    yield alert("FleetTruncation", "page", expr, says, site, keep="30m")
-
-    expr = f"min by ({', '.join((*site.fleet_labels, 'server_address'))}) (whystop:server:failing)"
-    says = {"summary": "{{ $labels.server_address }}: calls are failing in several services"}
-    says |= wording.of_shared("whystop:server:failing{%s}", "server_address", site)
-    yield alert("ProviderFailing", "page", expr, says, site, keep=GRACE)
+    yield page("OutputCollapse", says, "short")
 
 
 def _tickets(site: Site) -> Iterator[Rule]:
-    def ticket(name: str, expr: str, says: dict[str, str], after: str) -> Rule:
+    def ticket(name: str, series: str, says: dict[str, str], after: str) -> Rule:
+        expr = f"{_WINDOW_START} * group without (per, window, of) ({series})"
         return alert(name, "ticket", expr, says, site, after, keep="1h")
 
-    def subjects(series: str) -> str:
-        return f"{_WINDOW_START} * group without (per, window, {ORIGIN}, {VERSION}) ({series})"
+    for name, (words, matcher) in _RISES.items():
+        says = wording.of_ticket(words, site, "fleet" if name == "RpcCancellationSpike" else "service")
+        yield ticket(name, f"whystop:rising{{{matcher}}}", says, "15m")
 
-    for signal, (name, words) in _RISES.items():
-        expr = subjects(f'whystop:rising{{signal="{signal}"}}')
-        yield ticket(name, expr, wording.of_signal(signal, words, site, False), "15m")
+    for name, (words, signals) in _LASTING.items():
+        share, after = ("headroom_share", "15m") if name == "HeadroomLow" else ("chronic_share", "3h")
+        its = f'{one_of("signal", signals)}, per="origin"'
+        high = f'whystop:bad:share{{{its}, window="90m"}} >= {tunable(share)}'
+        enough = f"sum_over_time(whystop:bad:1m{{{its}}}[6h]) >= 10"
+        yield ticket(
+            name, f"\n  {high}\n  and ignoring (window) {enough}\n", wording.of_ticket(words, site), after
+        )
 
-    says = wording.of_signal(None, "more calls end badly ({{ $labels.signal }})", site, False)
-    yield ticket("BadEndingsRising", subjects(f"whystop:rising{{{one_of('signal', _PAGES)}}}"), says, "15m")
-
-    for signal, (name, words, share, after) in _LASTING.items():
-        high = f'whystop:bad:share{{signal="{signal}", window="90m"}} >= {tunable(share)}'
-        expr = subjects(f"\n  {high}\n  and ignoring (window) sum_over_time(whystop:bad:1m[90m]) >= 10\n")
-        yield ticket(name, expr, wording.of_signal(signal, words, site, False), after)
-
-    expr = f"""
-        {_WINDOW_START} * group without (of) ({shifts.SHORTER})
-        unless on ({service(site, WORKLOAD, ORIGIN)}) whystop:incident:since
-        """
+    shorter = f"\n  {shifts.SHORTER}\n  unless on ({service(site, WORKLOAD)}) whystop:incident:since\n"
     says = wording.of_level("tokens", "replies are far shorter than usual", site, False)
-    yield ticket("OutputCollapse", expr, says, "30m")
+    yield ticket("OutputCollapse", shorter, says, "30m")
 
     workload = service(site, WORKLOAD)
     week = 'last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h)'
@@ -158,4 +122,4 @@ def _tickets(site: Site) -> Iterator[Rule]:
         max by ({workload}) (last_over_time(whystop:setting:new{{setting="stops"}}[50m]) unless {week})
         and count by ({workload}) ({week}) <= 10
         """
-    yield ticket("StopSequenceShift", expr, wording.of_new_stops(site), "10m")
+    yield alert("StopSequenceShift", "ticket", expr, wording.of_new_stops(site), site, "10m", keep="1h")

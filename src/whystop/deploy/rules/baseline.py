@@ -6,7 +6,9 @@ intended change, and is learned. The last hour is left out, so that a fault is f
 
 from collections.abc import Iterator
 
-from whystop.deploy.rules.promql import ORIGIN, WORKLOAD, Rule, record, service
+from whystop.deploy.rules.labels import ORIGIN, WORKLOAD
+from whystop.deploy.rules.promql import Rule, record, service
+from whystop.deploy.rules.signals import ANY_KIND
 from whystop.deploy.site import Site
 
 _WEEK = "[7d:30m] offset 1h"
@@ -15,11 +17,11 @@ _RECENT_INCIDENT = "last_over_time(whystop:incident:since[30m]) > time() - 2 * 8
 
 
 def rules(site: Site) -> Iterator[Rule]:
-    def half_hours(counts: str) -> str:
-        counted = f'sum_over_time({counts}{{per!="version"}}[30m])'
+    def half_hours(counts: str, more: str = "") -> str:
+        counted = f'sum_over_time({counts}{{per!="version"{more}}}[30m])'
         return f"({counted} unless ignoring (signal) {_RECENT_INCIDENT}){_WEEK}"
 
-    calls = half_hours("whystop:calls:1m")
+    calls, bad = half_hours("whystop:calls:1m"), half_hours("whystop:bad:1m", ', signal!="harmed"')
     yield record(
         "whystop:past:calls",
         f"""
@@ -32,11 +34,14 @@ def rules(site: Site) -> Iterator[Rule]:
     yield record(
         "whystop:past:share",
         f"""
-        sum_over_time({half_hours("whystop:bad:1m")})
+        sum_over_time({bad})
         / ignoring (signal) group_left () whystop:past:calls > 0.01
         """,
         "A share of under 1% is taken as none, which saves most of the series.",
     )
+    # The sum of harm is counted in bad minutes alone, so its baseline is that of its parts.
+    kinds = f"sum without (signal) (whystop:past:share{{{ANY_KIND}}})"
+    yield record("whystop:past:share", f"clamp_max({kinds}, 1)", signal="harmed")
     yield record(
         "whystop:past:service_share",
         f"""

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from whystop.deploy.rules.promql import MODEL, VERSION, WORKLOAD, Rule, either, labelled, record, service
+from whystop.deploy.rules.counting import under_caller
+from whystop.deploy.rules.labels import MODEL, VERSION, WORKLOAD
+from whystop.deploy.rules.promql import Rule, either, labelled, record, service
 from whystop.deploy.site import Site
 
 _DURATIONS = "gen_ai_client_operation_duration"
@@ -19,6 +21,7 @@ _SETTINGS = {
 def rules(site: Site) -> Iterator[Rule]:
     def values(setting: str) -> str:
         series, label = _SETTINGS[setting]
+        series = series if series.startswith("whystop:") else under_caller(series, site)
         return labelled(
             f'label_replace({series}, "value", "$1", "{label}", "other|(.*)")', "setting", setting
         )

@@ -7,21 +7,9 @@ reaches the least count. It stands while the current share is above halfway from
 from collections.abc import Iterator
 from itertools import pairwise
 
-from whystop.deploy.rules.promql import (
-    MODEL,
-    VERSION,
-    WORKLOAD,
-    Rule,
-    either,
-    labelled,
-    latest,
-    one_of,
-    record,
-    service,
-    tunable,
-)
-from whystop.deploy.rules.signals import SERVERS_FAULTS, SIGNALS
-from whystop.deploy.rules.tunables import default
+from whystop.deploy.rules.labels import MODEL, ORIGIN, VERSION, WORKLOAD
+from whystop.deploy.rules.promql import Rule, either, labelled, latest, record, service, tunable
+from whystop.deploy.rules.signals import ANY_KIND, UNANSWERED, WAITS
 from whystop.deploy.site import Site
 
 WINDOWS = ("8m", "30m", "90m", "6h")
@@ -31,7 +19,15 @@ GRACE = "15m"
 # With a least count of 60, a page takes 5 bad minutes of a busy feature or 20 of a quiet one. That leaves out
 # a provider's blip, which is too short, and one user's retries, which are too few.
 _LEAST_IN_A_MINUTE, _MOST_IN_A_MINUTE = 3, 12
+TWO_FULL_MINUTES = 2 * _MOST_IN_A_MINUTE
 _CALLS_TO_SHOW_RECOVERY = 50
+# A fault is one route's, or of one kind, if that has this part of the bad endings.
+_MOST_OF_THEM = 0.75
+# A feature that is idle was switched off if its calls had been steady, or it is new. Else they may return.
+_BEFORE_IDLE = "count_over_time(whystop:calls:1m[3h] offset 10m)"
+_SWITCHED_OFF = f"""({_BEFORE_IDLE} >= 150
+          or {_BEFORE_IDLE} >= 15 unless last_over_time(whystop:calls:1m[1d] offset 3h)
+        ) unless last_over_time(whystop:calls:1m[10m])"""
 _PER_SIGNAL = "ignoring (signal) group_left ()"
 _ANY_WINDOW = "ignoring (window) group_left ()"
 
@@ -41,17 +37,6 @@ def rules(site: Site) -> Iterator[Rule]:
     yield from _thresholds(site)
     yield from _counts(site)
     yield _incidents(site)
-    yield from _failing_servers(site)
-
-
-def affected(*signals: str) -> str:
-    """Features that have an incident, or two full minutes toward one.
-
-    The busiest service shows a shared fault first. Waiting for the others' incidents would page it apart.
-    """
-    signal = one_of("signal", signals)
-    nearly = f'whystop:bad:count{{{signal}, window="{WINDOWS[0]}"}} >= {2 * _MOST_IN_A_MINUTE}'
-    return f"(whystop:incident:since{{{signal}}} or {nearly})"
 
 
 def _shares() -> Iterator[Rule]:
@@ -75,7 +60,7 @@ def _thresholds(site: Site) -> Iterator[Rule]:
     always = labelled('last_over_time(whystop:calls:1m{per="origin"}[8m])', "signal", "truncated")
     watched = f"0 * group without (window) (whystop:bad:share or {always})"
     own, calls = latest("whystop:past:share"), latest("whystop:past:calls")
-    workload, of_service = service(site, MODEL, WORKLOAD, "signal"), latest("whystop:past:service_share")
+    apart, of_service = f"(per, {ORIGIN}, {VERSION})", latest("whystop:past:service_share")
     yield record(
         "whystop:watched", watched, "Whatever has a share, and truncation always, for the dashboard."
     )
@@ -84,7 +69,7 @@ def _thresholds(site: Site) -> Iterator[Rule]:
         f"""
         {own} + whystop:watched
         or whystop:watched and ignoring (signal) {calls}
-        or whystop:watched{{per="version"}} + on ({workload}) group_left () max by ({workload}) ({own})
+        or whystop:watched{{per="version"}} + ignoring {apart} group_left () max without {apart} ({own})
         or whystop:watched + on ({service(site, "signal")}) group_left () {of_service}
         or whystop:watched and on ({service(site)}) {calls}
         """,
@@ -92,12 +77,15 @@ def _thresholds(site: Site) -> Iterator[Rule]:
         "A feature's own baseline, else its service's. A version has the highest of its origins'.",
     )
     halfway = "(1 + whystop:usual:share) / 2"
+    # All kinds together are never as low as each alone, so their lowest threshold is twice as high.
+    lowest = f"""(whystop:watched{{signal="harmed"}} + {tunable("page_share")} * 2
+          or whystop:watched + {tunable("page_share")})"""
     yield record(
         "whystop:threshold",
         f"""
         (whystop:usual:share * {tunable("page_ratio")} < {halfway} or {halfway})
-          > {tunable("page_share")}
-        or 0 * whystop:usual:share + {tunable("page_share")}
+          > {lowest}
+        or 0 * whystop:usual:share + {lowest}
         or whystop:watched + {tunable("new_workload_share")}
         """,
         "It is never over halfway from the usual share to 100%, so that a total failure always reaches it.",
@@ -113,6 +101,7 @@ def _counts(site: Site) -> Iterator[Rule]:
         """,
         "What each bad minute adds to the count.",
     )
+    harm, kind = 'whystop:bad:share{signal="harmed"}', f"whystop:bad:share{{{ANY_KIND}}}"
     counts = (labelled(f"sum_over_time(whystop:bad:counted:1m[{one}])", "window", one) for one in WINDOWS)
     yield record(
         "whystop:bad:count",
@@ -120,19 +109,32 @@ def _counts(site: Site) -> Iterator[Rule]:
         (
           {either(counts, 10)}
         ) and whystop:bad:share >= {_ANY_WINDOW} whystop:threshold
+        unless ({harm} and ignoring (signal) (
+          {kind} >= {_ANY_WINDOW} whystop:threshold
+          or {kind} > {_PER_SIGNAL} {_MOST_OF_THEM} * {harm}))
         """,
-        "The count, in each window whose share is at the threshold.",
+        "The count, in each window whose share is at the threshold. The sum of harm yields to any one kind.",
     )
-    least = f"group by ({service(site)}) (whystop:watched) * {tunable('least_count')}"
+    workload, on_model = service(site, WORKLOAD), service(site, MODEL, WORKLOAD)
+
+    def least(matcher: str = "") -> str:
+        return (
+            f"group without (per, {ORIGIN}, {VERSION}) (whystop:watched{matcher}) * {tunable('least_count')}"
+        )
+
+    def new(settings: str) -> str:
+        return f'last_over_time(whystop:setting:new{{setting=~"{settings}"}}[1h])'
+
+    of_replies = f'{{signal!~"{"|".join(UNANSWERED)}"}}'
     yield record(
         "whystop:least_count",
         f"""
-        {least} / 2
-          and on ({service(site)}) last_over_time(whystop:setting:new{{setting!="version"}}[1h])
-        or {least}
+        {least(of_replies)} / 2 and on ({workload}) {new("limit|stops")}
+        or {least()} / 2 and on ({on_model}) label_replace({new("model")}, "{MODEL}", "$1", "value", "(.*)")
+        or {least()}
         """,
         # Not after a new version, since every deploy has a blip.
-        "Halved for an hour after a new limit, stop or model.",
+        "Halved for an hour on a new model, and for what a workload's new limit or stop can do to replies.",
     )
 
 
@@ -146,31 +148,51 @@ def _incidents(site: Site) -> Rule:
         return f'whystop:bad:share{{window="{window}"}}'
 
     shares = (f"{share(longer)} unless {has_enough_calls(shorter)}" for shorter, longer in pairwise(WINDOWS))
-    paging = one_of("signal", (name for name, signal in SIGNALS.items() if signal.pages))
-    # A long window still holds an incident that is over, and must not open it again.
+    apart = f"per, window, {ORIGIN}, {VERSION}"
+    # A long window still holds an incident that is over, and must not open it again, nor one for each route.
     counts = (
-        f'whystop:bad:count{{window="{one}"}}'
-        f' unless ignoring (window) last_over_time(whystop:incident:since{{per!="feature"}}[{one}])'
+        f'whystop:bad:count{{window="{one}"}} unless ignoring (window) {_stood(one)}\n                unless '
+        f'(whystop:bad:count{{per="origin"}} and ignoring ({apart}) {_stood(one, "version")})'
         for one in WINDOWS
+    )
+    bad = 'sum_over_time(whystop:bad:1m{per="origin"}[30m])'
+    worst = f'topk without ({apart}) (1, whystop:bad:count{{per="origin"}} >= {TWO_FULL_MINUTES})'
+    # The seconds settle which of several kinds that open together comes first.
+    waits = (
+        f'whystop:watched{{signal="{signal}"}} + {60 * wait + place}'
+        for place, (signal, wait) in enumerate(WAITS.items())
     )
     return record(
         "whystop:incident:since",
         f"""
         (
-          last_over_time(whystop:incident:since{{per!="feature"}}[{GRACE}])
+          {_stood(GRACE)}
           or time() * group without (window) (
             (
               {either(counts, 14)}
-            ) >= on ({service(site)}) group_left () whystop:least_count
-          ) and whystop:watched{{{paging}}}
+            ) >= ignoring ({apart}) group_left () whystop:least_count
+          ) + (
+            {either(waits, 12)}
+          ) and whystop:bad:counted:1m
+          unless (whystop:watched{{signal="harmed"}} and ignoring (signal) {_stood("90m")})
+          unless (whystop:watched{{per="version"}} and ignoring ({apart})
+            sum without ({apart}) ({bad} and ignoring (window) ({_stood(GRACE, "origin")} or {worst}))
+            > {_MOST_OF_THEM} * sum without ({apart}) ({bad}))
         )
         and ignoring (window) (
           {either((share(WINDOWS[0]), *shares), 10)}
         ) >= {_ANY_WINDOW} ((whystop:threshold + whystop:usual:share) / 2 or whystop:threshold / 2)
-        and ignoring (signal) last_over_time(whystop:calls:1m[2h])
+        and last_over_time(whystop:bad:counted:1m[2h])
+        unless ignoring (signal) ({_SWITCHED_OFF})
         """,
-        "When each incident opened. The shortest window with enough calls holds it open.",
+        "When each incident is due to page. It opens in a bad minute, unless one kind or one route explains "
+        "it. The shortest window with enough calls holds it open.",
     )
+
+
+def _stood(window: str, per: str = "") -> str:
+    matches = f'="{per}"' if per else '!="feature"'
+    return f"last_over_time(whystop:incident:since{{per{matches}}}[{window}])"
 
 
 def rises() -> Rule:
@@ -180,31 +202,8 @@ def rises() -> Rule:
         whystop:bad:share{{window="90m", per!="version"}} >= {tunable("chronic_share")}
           >= {_ANY_WINDOW} (whystop:usual:share * {tunable("page_ratio")})
         and ignoring (window) sum_over_time(whystop:bad:1m[90m]) >= {tunable("least_count")}
-        unless ignoring (window) last_over_time(whystop:incident:since[90m])
+        unless ignoring (window, signal) {_stood("90m", "origin")}
+        unless ignoring (per, window, signal, {ORIGIN}, {VERSION}) {_stood("90m", "version")}
         """,
         "Rises that are too small for a page, or of a signal that never pages.",
-    )
-
-
-def _failing_servers(site: Site) -> Iterator[Rule]:
-    server, workload = ", ".join((*site.fleet_labels, "server_address")), service(site, MODEL, WORKLOAD)
-    faults = 'whystop:generations:1m{whystop_outcome=~"failed|cancelled", server_address!~"|other"}'
-    yield record(
-        "whystop:server:affected",
-        f"""
-        topk without (server_address) (1, sum by ({workload}, server_address) (sum_over_time({faults}[30m])))
-        and on ({workload}) {affected(*SERVERS_FAULTS)}
-        """,
-        "Each workload whose calls fail, with the server at which most of them do.",
-    )
-    incidents = f"whystop:incident:since{{{one_of('signal', SERVERS_FAULTS)}}}"
-    yield record(
-        "whystop:server:failing",
-        f"""
-        0 * whystop:server:affected
-          + ignoring (server_address) group_left () min by ({workload}) ({incidents})
-        and on ({server}) count by ({server}) (group by ({server}, job) (whystop:server:affected))
-          >= {default("fleet_services")}
-        """,
-        "The incidents at a server that fails in several services.",
     )

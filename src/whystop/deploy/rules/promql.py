@@ -5,14 +5,10 @@ from textwrap import dedent
 from typing import Any
 
 from whystop.deploy.site import Site
+from whystop.deploy.yaml_text import COMMENT
 
 Rule = dict[str, Any]
 Group = dict[str, Any]
-
-MODEL, WORKLOAD, ORIGIN = "gen_ai_request_model", "whystop_workload", "whystop_origin"
-VERSION = "service_version"
-COMMENT = "#"
-"""The key under which a rule or a group carries the comment that is written above it."""
 
 
 def record(name: str, expr: str, why: str = "", /, **labels: str) -> Rule:
@@ -45,7 +41,7 @@ def labelled(expr: str, label: str, value: str) -> str:
 
 
 def either(exprs: Iterable[str], indent: int = 0) -> str:
-    """`indent` is that of the line on which the result stands."""
+    """Join expressions with `or`. `indent` is that of the line on which the result stands."""
     return f"\n{' ' * indent}or ".join(exprs)
 
 

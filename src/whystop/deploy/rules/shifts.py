@@ -7,19 +7,12 @@ import math
 from collections.abc import Iterator
 
 from whystop.deploy.rules.detection import GRACE
-from whystop.deploy.rules.promql import (
-    ORIGIN,
-    WORKLOAD,
-    Rule,
-    either,
-    labelled,
-    latest,
-    record,
-    service,
-    tunable,
-)
+from whystop.deploy.rules.labels import ORIGIN, WORKLOAD
+from whystop.deploy.rules.promql import Rule, either, labelled, latest, record, service, tunable
 from whystop.deploy.site import Site
 
+WAITS = {"stopped": 4, "not_stopped": 4, "short": 5}
+"""The waits, in minutes. Any kind of bad ending says more than a shift, and so comes first."""
 _WINDOWS = ("10m", "2h")
 _LEAST_REPLIES = 100
 _ODDS_RATIO = 5
@@ -41,9 +34,9 @@ def rules(site: Site) -> Iterator[Rule]:
         replies = total('whystop:generations:1m{whystop_outcome=~"complete|truncated"}', window)
         return f"{total('whystop:tokens:1m', window)}\n  / ({replies} >= {_LEAST_REPLIES})"
 
-    why = f"In the shorter window that has {_LEAST_REPLIES} replies."
-    yield record("whystop:level", either(map(stopped, _WINDOWS)), why, of="stops")
-    yield record("whystop:level", either(map(length, _WINDOWS)), of="tokens")
+    levels = {"stops": stopped, "tokens": length}
+    expr = either(labelled(either(map(level, _WINDOWS)), "of", name) for name, level in levels.items())
+    yield record("whystop:level", expr, f"In the shorter window that has {_LEAST_REPLIES} replies.")
     yield _incidents(site)
 
 
@@ -52,22 +45,23 @@ def _incidents(site: Site) -> Rule:
     changed = 'last_over_time(whystop:setting:new{setting=~"stops|model|served model"}[1h])'
 
     def shifted(ease: int) -> str:
-        """With an `ease` of 2, half the distance is enough, which is what holds an incident open."""
-        return either(
-            (
-                labelled(f"{ease} * ({now} - {usual}) >= {tunable('shift_points')}", "signal", "stopped"),
-                labelled(f"{ease} * ({usual} - {now}) >= {tunable('shift_points')}", "signal", "not_stopped"),
-                labelled(f"1 / {ease} * {SHORTER}", "signal", "short"),
-            ),
-            12,
+        """Select the shares that have shifted. An `ease` of 2 halves the distance, for an open incident."""
+        conditions = {
+            "stopped": f"{ease} * ({now} - {usual}) >= {tunable('shift_points')}",
+            "not_stopped": f"{ease} * ({usual} - {now}) >= {tunable('shift_points')}",
+            "short": f"{SHORTER} * {ease}",
+        }
+        waits = (
+            labelled(f"0 * ({its}) + {60 * WAITS[name]}", "signal", name) for name, its in conditions.items()
         )
+        return either(waits, 12)
 
     return record(
         "whystop:incident:since",
         f"""
         last_over_time(whystop:incident:since{{per="feature"}}[{GRACE}]) and ignoring (per, of) (
             {shifted(2)}
-        ) or ignoring (per) time() * group without (of) (
+        ) or ignoring (per) time() + max without (of) (
           (
             {shifted(1)}
           ) and ignoring (signal) (

@@ -1,98 +1,94 @@
 """The kinds of bad ending, and each minute's count of them and of all calls.
 
 Each is counted twice within a service, model and workload: for each origin, which finds one small feature,
-and for each version, which finds a canary and a fault that is spread over many origins.
+and for each version, which finds a canary and a fault that is spread over many origins. An ending that the
+application expects has the outcome `complete`, so no kind goes by its cause alone.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from whystop.deploy.rules.promql import (
-    MODEL,
-    ORIGIN,
-    VERSION,
-    WORKLOAD,
-    Rule,
-    either,
-    labelled,
-    record,
-    service,
-)
+from whystop.deploy.rules import tunables
+from whystop.deploy.rules.labels import CAUSE, EDGE, FINDING, MODEL, ORIGIN, SOURCE, VERSION, WORKLOAD
+from whystop.deploy.rules.promql import Rule, either, labelled, one_of, record, service, tunable
 from whystop.deploy.site import Site
 
-_CAUSE, _SOURCE, _FINDING = "whystop_cause", "whystop_cancellation_source", "whystop_finding_name"
 _TIMEOUTS = "client_timeout|deadline|server"
 _NOT_CHOSEN = "caller_disconnect|consumer_error|sibling_failed"
+ENDED_BADLY = (
+    f'whystop_outcome=~"truncated|filtered|failed|cancelled", {SOURCE}=~"|{_TIMEOUTS}|{_NOT_CHOSEN}"'
+)
+"""Matches the generations that are of some kind that pages, whatever their findings."""
+WAITS = {
+    "failed": 0,
+    "rejected": 0,
+    "truncated": 0,
+    "stream_cut": 0,
+    "timed_out": 0,
+    "cancelled": 0,
+    "stop_anomaly": 1,
+    "repetition": 2,
+    "unusable": 2,
+    "harmed": 2,
+}
+"""The signals that page, with their minutes of waiting. One that can be another's symptom comes after it."""
+KINDS = tuple(name for name in WAITS if name != "harmed")
+"""The signal `harmed` is all of these together."""
+ANY_KIND = 'signal!~"harmed|closed|unknown|low_headroom|rpc_cancelled"'
+UNANSWERED = ("failed", "stream_cut", "timed_out", "cancelled", "harmed")
+"""The signals that a server in trouble causes in all of its clients at once."""
 
 
-class Signal(NamedTuple):
-    counter: str
-    """The name of one of `counting`'s counters."""
-    matchers: str
-    detail: str
-    """The label whose commonest value an alert gives, where it can have several."""
-    pages: bool = True
-
-    def selector(self, more: str = "") -> str:
-        return f"whystop:{self.counter}:1m{{{', '.join(filter(None, (self.matchers, more)))}}}"
+def _ended(matcher: str) -> str:
+    return f'whystop:generations:1m{{whystop_outcome!="complete", {matcher}}}'
 
 
-def _ended(causes: str, pages: bool = True) -> Signal:
-    if "|" in causes:
-        return Signal("generations", f'{_CAUSE}=~"{causes}"', _CAUSE, pages)
-    return Signal("generations", f'{_CAUSE}="{causes}"', "", pages)
+def _found(names: str, more: str = "") -> str:
+    return f"whystop:findings:1m{{{one_of(FINDING, names.split('|'))}{more}}}"
 
 
-def _cancelled(matcher: str, pages: bool = True) -> Signal:
-    return Signal("generations", _SOURCE + matcher, _SOURCE, pages)
-
-
-def _found(names: str, pages: bool = True) -> Signal:
-    return Signal("findings", f'{_FINDING}=~"{names}"', _FINDING if "|" in names else "", pages)
-
-
-SIGNALS = {
-    "truncated": Signal("generations", 'whystop_outcome="truncated"', _CAUSE),
-    "stop_anomaly": _found("stop_premature|stop_missed|stop_near_miss|control_token_leak"),
-    "repetition": _found("repetition_loop|repeated_tool_call"),
-    "unusable": _found("broken_json|tool_call_missing|empty_output"),
-    "rejected": _ended("content_filter|refusal|prompt_too_long"),
-    "failed": _ended("error"),
-    "stream_cut": _ended("stream_cut"),
-    "timed_out": _cancelled(f'=~"{_TIMEOUTS}"'),
-    "cancelled": _cancelled(f'=~"{_NOT_CHOSEN}"'),
+_SOURCES = (
+    ("truncated", 'whystop:generations:1m{whystop_outcome="truncated"}'),
+    ("stop_anomaly", _found("stop_premature|stop_missed|stop_near_miss|control_token_leak")),
+    # A reply that breaks off counts as a stop's doing where one may have fired, and else as truncated.
+    ("stop_anomaly", _found("unfinished", f', {CAUSE}=~".*stop.*"')),
+    ("truncated", _found("unfinished", f', {CAUSE}!~".*stop.*"')),
+    ("repetition", _found("repetition_loop|repeated_tool_call")),
+    ("unusable", _found("broken_json|tool_call_missing|empty_output")),
+    ("rejected", _ended(f'{CAUSE}=~"content_filter|refusal|prompt_too_long"')),
+    ("failed", _ended(f'{CAUSE}="error"')),
+    ("stream_cut", _ended(f'{CAUSE}="stream_cut"')),
+    ("timed_out", _ended(f'{SOURCE}=~"{_TIMEOUTS}"')),
+    ("cancelled", _ended(f'{SOURCE}=~"{_NOT_CHOSEN}"')),
     # The rest, which the application chose: `consumer_closed`, `abandoned`, a guard, a name of its own.
-    "closed": _cancelled(f'!~"|shutdown|{_TIMEOUTS}|{_NOT_CHOSEN}"', pages=False),
-    "unknown": _ended("unknown", pages=False),
-    "low_headroom": _found("low_headroom", pages=False),
-    "rpc_cancelled": Signal("rpc_cancellations", "", "", pages=False),
-}
-_UNFINISHED = {
-    name: Signal("findings", f'{_FINDING}="unfinished", {_CAUSE}{matches}".*stop.*"', "")
-    for name, matches in (("stop_anomaly", "=~"), ("truncated", "!~"))
-}
-"""A reply that breaks off counts as a stop's doing where one may have fired, and else as truncated."""
-SERVERS_FAULTS = ("failed", "stream_cut", "timed_out")
-"""The signals that a model's server can cause in all of its clients at once."""
-
-EDGE = ("span_kind", "whystop_rpc_peer")
+    ("closed", _ended(f'{SOURCE}!~"|shutdown|{_TIMEOUTS}|{_NOT_CHOSEN}"')),
+    ("unknown", _ended(f'{CAUSE}="unknown"')),
+    ("low_headroom", _found("low_headroom")),
+    ("rpc_cancelled", "whystop:rpc_cancellations:1m"),
+)
 
 
 def rules(site: Site) -> Iterator[Rule]:
-    def total(series: str, *labels: str) -> str:
-        return f"sum by ({service(site, *labels)}) ({series}) > 0"
+    by = {"origin": (MODEL, WORKLOAD, ORIGIN), "version": (MODEL, WORKLOAD, VERSION), "edge": EDGE}
 
-    for per, label in (("origin", ORIGIN), ("version", VERSION)):
-        # Per-version series are recorded only for the signals that can page.
-        chosen = (
-            labelled(one.selector(), "signal", name)
-            for name, one in (*SIGNALS.items(), *_UNFINISHED.items())
-            if one.pages or (per == "origin" and name != "rpc_cancelled")
-        )
-        marked = either(chosen, 2)
-        yield record("whystop:calls:1m", total("whystop:generations:1m", MODEL, WORKLOAD, label), per=per)
-        yield record("whystop:bad:1m", total(f"\n  {marked}\n", MODEL, WORKLOAD, label, "signal"), per=per)
-    yield record("whystop:calls:1m", total("whystop:rpcs:1m", *EDGE), per="edge")
+    def totals(*more: str, **series: str) -> str:
+        sums = {per: f"sum by ({service(site, *by[per], *more)}) ({its}) > 0" for per, its in series.items()}
+        return either(labelled(one, "per", per) for per, one in sums.items())
+
+    every = "whystop:generations:1m"
+    yield record("whystop:calls:1m", totals(origin=every, version=every, edge="whystop:rpcs:1m"))
+    yield from tunables.by_service()
+    marked = either((labelled(series, "signal", name) for name, series in _SOURCES))
+    # Zeros stay. After a restart nothing marks a series as ended, so its last count would be read again.
+    yield record("whystop:endings:1m", marked, "Each bad ending, marked with its kind.")
+    calls, rpcs = (f'whystop:endings:1m{{signal{matches}"rpc_cancelled"}}' for matches in ("!=", "="))
+    yield record("whystop:bad:1m", totals("signal", origin=calls, version=calls, edge=rpcs))
+
+    # A reply can have several findings, and a bad ending too. It must count as harmed only once.
+    on_complete = f'whystop:endings:1m{{{FINDING}!~"|low_headroom", {CAUSE}=~"|end_.*|stop_sequence"}}'
+    harm = f"{every}{{{ENDED_BADLY}}} or topk without (signal, {FINDING}, {CAUSE}) (1, {on_complete})"
     yield record(
-        "whystop:bad:1m", total("whystop:rpc_cancellations:1m", *EDGE), per="edge", signal="rpc_cancelled"
+        "whystop:bad:1m",
+        f"({totals(origin=harm, version=harm)})\n>= whystop:calls:1m * {tunable('page_share')}",
+        "All kinds together, in bad minutes alone, which saves most of the series.",
+        signal="harmed",
     )

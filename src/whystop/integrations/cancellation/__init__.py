@@ -4,10 +4,10 @@ The patches run when a canceller acts, and only take notes. They read private st
 where that state is missing, no note is taken and the plainer source is given.
 """
 
-from whystop.integrations.cancellation import anyio_scopes, asgi, asyncio_tasks, grpc_aio, wsgi
+from whystop.integrations.cancellation import anyio_scopes, asyncio_tasks
 
 INTEGRATIONS = tuple(
     integration._replace(setting="cancellation_hooks")
-    for module in (asyncio_tasks, anyio_scopes, asgi, wsgi, grpc_aio)
+    for module in (asyncio_tasks, anyio_scopes)
     for integration in module.INTEGRATIONS
 )

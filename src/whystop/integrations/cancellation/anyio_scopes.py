@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from types import FrameType
+from types import CodeType, FrameType, ModuleType, SimpleNamespace
 from typing import Protocol
 
 from whystop.context import marks
@@ -82,6 +82,13 @@ def _is_barrier(scope: _CancelScope) -> bool:
     return bool(scope._active and (scope.shield or scope.cancel_called))
 
 
+def _sample_callback(_: ModuleType) -> object:
+    """Show the locals of the callback with which a task group learns that a task has ended."""
+    inner = sys.modules[_BACKEND].TaskGroup._spawn.__code__.co_consts
+    (callback,) = (code for code in inner if isinstance(code, CodeType) and code.co_name == "task_done")
+    return SimpleNamespace(**dict.fromkeys(callback.co_varnames))
+
+
 _SOURCES = "the sources `deadline` and `sibling_failed` in anyio's scopes"
 INTEGRATIONS = (
     Integration(
@@ -90,6 +97,8 @@ INTEGRATIONS = (
         (Patch(_BACKEND, "CancelScope.cancel", before(_scope_cancels), _SOURCES),),
         private_state=(
             PrivateState(lambda _: sys.modules[_BACKEND], ("_task_states",), _SOURCES),
+            PrivateState(lambda _: sys.modules[_BACKEND].TaskState, ("cancel_scope",), _SOURCES),
+            PrivateState(_sample_callback, ("exc",), _SOURCES),
             PrivateState(
                 lambda _: sys.modules[_BACKEND].CancelScope(),
                 (*_CancelScope.__annotations__, "_timeout"),

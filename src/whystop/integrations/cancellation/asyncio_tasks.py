@@ -117,6 +117,7 @@ if sys.version_info >= (3, 11):
     ]
     _STATE += [
         PrivateState(lambda asyncio: asyncio.Timeout(None), tuple(_Timeout.__annotations__), _DEADLINES),
+        PrivateState(lambda asyncio: asyncio.timeouts._State, ("EXPIRING",), _DEADLINES),
         PrivateState(lambda asyncio: asyncio.TaskGroup(), tuple(_TaskGroup.__annotations__), _GROUPS),
     ]
 INTEGRATIONS = (Integration("asyncio", "asyncio", tuple(_PATCHES), private_state=tuple(_STATE)),)

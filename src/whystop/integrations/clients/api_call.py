@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from opentelemetry.context import get_current
+
 from whystop.formats import Format, Server
 from whystop.formats.history import read_history
+from whystop.integrations.body_reader import BodyReader
 from whystop.integrations.clients import background_responses
-from whystop.integrations.clients.bodies import BodyReader, decompressing
 from whystop.integrations.errors import interruption_of
-from whystop.integrations.http_response import HttpResponse
+from whystop.integrations.http_response import HttpResponse, decompressing
 from whystop.integrations.integration import Args, Kwargs, Original, Wrapper
 from whystop.integrations.streams import StreamWatch
 from whystop.model import Interruption, Reply
@@ -17,20 +19,21 @@ from whystop.model.history import RecentTurns
 from whystop.process import faults
 from whystop.runtime import calls, encodings
 from whystop.runtime.nesting import Layer
-from whystop.sinks.settled import SentBody
+from whystop.sinks import peers
 
 
 class ApiCall:
-    """As a context manager, it makes the call's span current, and records a request that raises."""
+    """One call to an API. Entering it makes its span current, and leaving it records any exception."""
 
     call: calls.Call
     read_in_full = False
     """Whatever is raised from here on is about the application's use of the reply."""
+    usage_on_another_span = False
     _body: BodyReader | None = None
 
     def __init__(self, sent_in: Format, body: Members, server: Server, path: str = "") -> None:
         request = sent_in.read_request(body, server, path)
-        self._asked: SentBody | None = SentBody(path, body)
+        self._asked: Members | None = body
         self._counter = encodings.counter(request.model)
         self.reader = sent_in.reader(request, self._counter)
         if request.stream and sent_in.usage_is_opt_in and "stream_options" not in body:
@@ -38,14 +41,11 @@ class ApiCall:
 
     def begin(self, layer: Layer, subject: object = None) -> bool:
         asked, self._asked = self._asked, None  # a stream must not hold the prompt
-        history = RecentTurns() if asked is None else read_history(asked.body)
+        history = RecentTurns() if asked is None else read_history(asked)
+        self.usage_on_another_span = peers.is_traced_already(get_current())
         call = calls.begin(self.reader.request, self, layer, subject)
         if call is not None:
             self.call, call.history = call, history
-            if asked is not None and call.runtime.settings.keep:
-                # The application may add to its list of messages before the reply has ended.
-                copied = {name: each[:] if type(each) is list else each for name, each in asked.body.items()}
-                call.sent = SentBody(asked.path, copied)
         return call is not None
 
     def __enter__(self) -> None:
@@ -77,16 +77,16 @@ class ApiCall:
         return result
 
     def read_as_bytes(self) -> BodyReader:
-        """Where to put the reply's bytes. Settling the call ends it."""
+        """Make the reader that takes the reply's bytes. Settling the call ends it."""
         self._body = BodyReader(self.reader.feed, self.reader.request.stream, self.call.settle)
         return self._body
 
     def follow_bytes(self, watch: StreamWatch, response: HttpResponse | None, pieces: object) -> object:
-        """For `BodyStandIn`: the iterator that the application is to read a body from."""
+        """Give `BodyStandIn` the iterator that the application is to read a body from."""
         if response is None:
             return pieces
         try:
-            pieces = watch.follow(pieces, decompressing(response, self.read_as_bytes().take, watch.ended))
+            pieces = watch.follow(pieces, decompressing(response, self.read_as_bytes().take, watch))
             watch.belongs_to(response)
         except Exception:
             self.call.report_fault()
@@ -97,6 +97,11 @@ class ApiCall:
             self._body.catch_up()
         return self.reader.has_ended()
 
+    def count_output(self) -> int:
+        if self._body is not None and self.reader.request.stream:
+            self._body.catch_up()
+        return self.reader.pieces()
+
     def finish(self) -> Reply:
         if self._body is not None:
             self._body.end()
@@ -106,6 +111,8 @@ class ApiCall:
             if not self.reader.request.stream:  # the pieces of a whole reply are no chunks
                 self.call.first_chunk_ns = None
         reply = self.reader.finish()
+        if self.usage_on_another_span:
+            reply = reply._replace(usage_on_another_span=True)
         if reply.generations[0].tokens_estimated:
             self._counter.load_soon()
         if self.reader.request.background:

@@ -3,17 +3,16 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import Any
 
 from whystop.context import origins, surroundings
 from whystop.context.surroundings import Surroundings
 from whystop.formats import Server
 from whystop.formats.reasons import read_reason
 from whystop.formats.responses import RESPONSES
-from whystop.integrations.clients.bodies import BodyReader, BodyStandIn, decompressing
+from whystop.integrations.body_reader import BodyReader
 from whystop.integrations.clients.results import Shape, http_response, shape_of
-from whystop.integrations.http_response import HttpResponse, content_of
+from whystop.integrations.http_response import BodyStandIn, HttpResponse, content_of, decompressing
+from whystop.integrations.streams import Onlooker
 from whystop.model import Generation, Reply, Request
 from whystop.model.fields import Members, fields, word
 from whystop.model.vocabulary import Cause
@@ -29,7 +28,7 @@ _Creator = tuple[Request, Surroundings]
 
 _lock = threading.RLock()
 _known: OrderedDict[str, _Creator | None] = OrderedDict()
-"""By response id: the call that created it, or None once it has been counted. Latest last."""
+"""The call that created each response, by id, or None once it has been counted. The latest comes last."""
 
 
 def created(call: Call, reply: Reply) -> Reply:
@@ -40,7 +39,9 @@ def created(call: Call, reply: Reply) -> Reply:
     if generation.claim is Cause.QUEUED:
         # The request or the agent will have ended by the time of the fetch, so its name is kept.
         feature = None if call.origin is None else origins.Feature(call.origin)
-        around = Surroundings(call.around.workload, feature=feature, site=call.around.site)
+        around = Surroundings(
+            call.around.workload, feature=feature, site=call.around.site, chain=call.around.chain
+        )
         with _lock:
             _remember(reply.id, _known.get(reply.id, (call.request, around)))
     elif not _is_first_to_count(reply.id):  # a poll overtook the stream
@@ -92,8 +93,8 @@ class Fetch:
             body.take(content)
             body.end()
         else:
-            take = decompressing(response, body.take)
-            BodyStandIn(response, lambda _, pieces: _Passing(pieces, take, body.end))
+            take = decompressing(response, body.take, onlooker := Onlooker(body.end))
+            BodyStandIn(response, onlooker, lambda _, pieces: onlooker.follow(pieces, take))
 
     def _see(self, value: object) -> None:
         response = fields(fields(value).get("response") or value)
@@ -118,7 +119,7 @@ class Fetch:
 
 
 def _nanoseconds_taken(response: Members) -> int:
-    """By the server's clock, for the duration metric: the fetch says nothing of how long it ran."""
+    """Give the response's duration by the server's clock, since the fetch says nothing of how long it ran."""
     began, ended = response.get("created_at"), response.get("completed_at")
     if (
         isinstance(began, (int, float))
@@ -127,33 +128,6 @@ def _nanoseconds_taken(response: Members) -> int:
     ):
         return int((ended - began) * 1e9)
     return 0
-
-
-class _Passing:
-    """A sync or async iterator of bytes, shown to `take` on their way."""
-
-    def __init__(self, pieces: Any, take: Callable[[bytes], None], end: Callable[[], None]) -> None:
-        self._pieces, self._take, self._end = pieces, take, end
-
-    def __iter__(self) -> "_Passing":
-        return self
-
-    __aiter__ = __iter__
-
-    def __next__(self) -> bytes:
-        return self._show(next(self._pieces, None), StopIteration)
-
-    async def __anext__(self) -> bytes:
-        return self._show(await anext(self._pieces, None), StopAsyncIteration)
-
-    def _show(self, piece: bytes | None, stop: type[Exception]) -> bytes:
-        try:
-            self._end() if piece is None else self._take(piece)
-        except Exception:
-            faults.report("read")
-        if piece is None:
-            raise stop
-        return piece
 
 
 def _renew_lock() -> None:

@@ -11,8 +11,7 @@ from whystop import formats
 from whystop.formats import Server
 from whystop.integrations.clients.api_call import ApiCall, wrappers
 from whystop.integrations.integration import Args, Integration, Kwargs, Patch
-from whystop.integrations.streams import StreamWatch
-from whystop.process import faults
+from whystop.integrations.streams import StreamWatch, close_through
 from whystop.runtime import calls
 from whystop.runtime.nesting import Layer
 
@@ -56,7 +55,7 @@ def _relay(chunks: Any, watch: StreamWatch) -> Iterator[object]:
     try:
         yield from chunks
     except GeneratorExit:
-        _closed(watch)
+        close_through(watch)
         raise
 
 
@@ -65,15 +64,8 @@ async def _async_relay(chunks: Any, watch: StreamWatch) -> AsyncIterator[object]
         async for chunk in chunks:
             yield chunk
     except GeneratorExit:
-        _closed(watch)
+        close_through(watch)
         raise
-
-
-def _closed(watch: StreamWatch) -> None:
-    try:
-        watch.closed()
-    except Exception:
-        faults.report("close")
 
 
 def is_legacy(openai: ModuleType) -> bool:

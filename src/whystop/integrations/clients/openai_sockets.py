@@ -74,6 +74,9 @@ class _Socket:
             for each in self._open():
                 each.reader.feed(event)
         response = self._first(lane)
+        if name == "error" and _refuses_a_client_event(event):
+            # It leaves a running response whole, and can only be about a request that still waits.
+            response = next((each for each in self._lanes.get(lane, ()) if each.reader.id is None), None)
         if response is None and name == "response.created":  # the server began it, or we did not see it sent
             response = self.begin(connection, lane, whole)
         if response is None:
@@ -89,7 +92,7 @@ class _Socket:
 
     def close(self) -> None:
         for response in self._open():
-            close_through(response.watch, lambda: None)
+            close_through(response.watch)
 
     def _first(self, lane: str | None) -> _SocketCall | None:
         """The lane's oldest open response. Those that have ended are dropped."""
@@ -103,6 +106,14 @@ class _Socket:
 
     def _open(self) -> list[_SocketCall]:
         return [each for queue in tuple(self._lanes.values()) for each in tuple(queue)]
+
+
+def _refuses_a_client_event(error: Members) -> bool:
+    """An error of a response's own stream has a sequence number."""
+    is_refusal = (
+        error.get("status") == 400 or fields(error.get("error")).get("type") == "invalid_request_error"
+    )
+    return is_refusal and error.get("sequence_number") is None
 
 
 class _Receiving:

@@ -11,9 +11,9 @@ class Shape(Enum):
     PARSED = auto()
     STREAM = auto()
     WRAPPED = auto()
-    """From `with_raw_response` or `with_streaming_response`."""
+    """The result of `with_raw_response` or `with_streaming_response`."""
     HTTP = auto()
-    """From `client.post(..., cast_to=httpx.Response)`."""
+    """The result of `client.post(..., cast_to=httpx.Response)`."""
 
 
 _MARKS = {"__stream__": Shape.STREAM, "http_request": Shape.WRAPPED, "iter_raw": Shape.HTTP}

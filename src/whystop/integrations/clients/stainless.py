@@ -15,15 +15,14 @@ from typing import Any, Protocol
 from whystop import formats
 from whystop.formats import Server
 from whystop.formats.framing import stray_errors
-from whystop.integrations.clients import openai_sockets, trace_headers
+from whystop.integrations.clients import anthropic_spans, openai_sockets
 from whystop.integrations.clients.api_call import ApiCall, Pending, wrappers
 from whystop.integrations.clients.background_responses import Fetch
-from whystop.integrations.clients.bodies import BodyStandIn
 from whystop.integrations.clients.openai_legacy import is_legacy
 from whystop.integrations.clients.results import Shape, http_response, shape_of
-from whystop.integrations.http_response import HttpResponse, content_of
+from whystop.integrations.http_response import BodyStandIn, HttpResponse, content_of
 from whystop.integrations.integration import Args, Integration, Kwargs, Original, Patch, PrivateState
-from whystop.integrations.streams import StreamWatch
+from whystop.integrations.streams import Onlooker, StreamWatch
 from whystop.model import Reply
 from whystop.model.fields import declared
 from whystop.runtime import calls, nesting
@@ -130,8 +129,7 @@ class _StainlessCall(ApiCall):
             parser = vars(options).get("post_parser")
             vars(options)["post_parser"] = partial(self.after, partial(self._follow_chunks, watch), parser)
         if hasattr(response, "stream"):  # a test's stand-in may have none
-            BodyStandIn(response, partial(self._follow_bytes, watch))
-            watch.follow_close(response)
+            BodyStandIn(response, watch, partial(self._follow_bytes, watch))
         return result
 
     def _follow_chunks(self, watch: StreamWatch, stream: Any) -> None:
@@ -140,7 +138,8 @@ class _StainlessCall(ApiCall):
 
     def _follow_bytes(self, watch: StreamWatch, response: HttpResponse | None, pieces: object) -> object:
         if watch.reading:  # the client is parsing these bytes into chunks, which we read
-            return watch.tap(pieces, self._keep_last_bytes)
+            return Onlooker().follow(pieces, self._keep_last_bytes)
+        self.usage_on_another_span = False  # no one else reads a body that is taken raw
         return self.follow_bytes(watch, response, pieces)
 
     def _keep_last_bytes(self, piece: object) -> None:
@@ -185,6 +184,10 @@ def _sample_stream(client: str, library: ModuleType) -> object:
         return library.Stream(cast_to=object, response=_sample_response(library), client=sample)
 
 
+def _sample_options(library: ModuleType) -> object:
+    return library._models.FinalRequestOptions.construct(method="post", url="/")
+
+
 def _integration(library: str, client: str, *more: Patch) -> Integration:
     return Integration(
         library,
@@ -192,6 +195,7 @@ def _integration(library: str, client: str, *more: Patch) -> Integration:
         (*_patches(library, client), *more),
         generates=True,
         private_state=(
+            PrivateState(_sample_options, ("json_data", "extra_json", "post_parser"), "a request's settings"),
             PrivateState(partial(_sample_stream, client), ("_iterator",), "the cheap way to read streams"),
             PrivateState(_sample_response, ("_get_content_decoder",), "compressed replies that are read raw"),
         ),
@@ -202,5 +206,5 @@ INTEGRATIONS = (
     _integration("openai", "OpenAI", *openai_sockets.patches())._replace(
         applies=lambda openai: not is_legacy(openai)
     ),
-    _integration("anthropic", "Anthropic", *trace_headers.PATCHES),
+    _integration("anthropic", "Anthropic", *anthropic_spans.PATCHES),
 )

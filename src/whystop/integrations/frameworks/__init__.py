@@ -3,10 +3,10 @@
 Every patch here is on a public name, and only takes notes.
 """
 
-from whystop.integrations.frameworks import agents, evals, handovers, servers
+from whystop.integrations.frameworks import agents, evals, handovers
 
 INTEGRATIONS = tuple(
     integration._replace(setting="origin_hooks")
-    for module in (handovers, servers, agents, evals)
+    for module in (handovers, agents, evals)
     for integration in module.INTEGRATIONS
 )

@@ -29,7 +29,7 @@ def _span_finishes(span: _AgentsSpan, reset_current: bool = False) -> None:
 
 
 def _module_name(module: object) -> str | None:
-    """Every call ends in DSPy's own `Predict`, so its modules count only where no other is around them."""
+    """Name a DSPy module. Every call ends in DSPy's own `Predict`, so its own count only if outermost."""
     kind, outer = type(module), origins.current.get()
     is_nested = outer is not None and not outer.ended and outer.name.startswith(_MODULE)
     if kind.__module__.startswith("dspy.") and is_nested:

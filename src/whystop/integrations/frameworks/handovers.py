@@ -29,6 +29,8 @@ def _create_task(wrapped: Original, loop: object, args: Args, kwargs: Kwargs) ->
         has_own_frame = code is not None and callsite.is_applications(code)
         if not has_own_frame and _may_generate() and (site := callsite.find()) is not None:
             callsite.of_tasks[task] = site
+        if callsite.follows_callers:
+            callsite.chains_of_tasks[task] = surroundings.here().chain
     except Exception:
         faults.report("origin")
     return task

@@ -10,7 +10,7 @@ import wrapt
 from whystop.context.sources import source_of
 from whystop.formats import Format, at_path
 from whystop.integrations.http.http_call import HttpCall, Opener, wrapper
-from whystop.integrations.integration import Args, Integration, Kwargs, Patch, before
+from whystop.integrations.integration import Args, Integration, Kwargs, Patch, PrivateState, before
 from whystop.integrations.streams import StreamWatch, close_through
 from whystop.process import faults
 from whystop.runtime import calls, nesting
@@ -38,7 +38,7 @@ def _unread(content: Any) -> bytes:
 
 
 def _checks_status(response: Any) -> None:
-    """With `raise_for_status=True`, the session drops the response before we are given it."""
+    """Read a refused call's reply, which `raise_for_status=True` drops before we would be given it."""
     pending = calls.unsettled.get(call) if (call := nesting.current.get()) is not None else None
     if isinstance(pending, _SessionCall) and response.status >= 400:
         pending.headers_came(response.status, response.headers)
@@ -63,7 +63,7 @@ def _reading(name: str) -> Callable[..., Awaitable[object]]:
 def _iterating(name: str) -> Callable[..., object]:
     def iterate(content: "_WatchedContent", *args: object, **kwargs: object) -> object:
         try:
-            content._self_watch.take_up(in_loop=True)
+            content._self_watch.bind_to_current_task(in_loop=True)
         except Exception:
             faults.report("cancellation")
         # The library's own iterator, which then calls our methods.
@@ -123,9 +123,9 @@ class _WatchedContent(wrapt.ObjectProxy):  # type: ignore[misc]
 def _screen(session: object, args: Args, kwargs: Kwargs) -> Opener | None:
     if (args[0] if args else kwargs["method"]) not in ("POST", "post"):
         return None
-    url = str(args[1] if len(args) > 1 else kwargs["str_or_url"]).partition("?")[0]
+    url = str(args[1] if len(args) > 1 else kwargs["str_or_url"])
     base = "" if "://" in url else str(getattr(session, "_base_url", None) or "")
-    sent_in = at_path(base + url)
+    sent_in = at_path(base + url.partition("?")[0])
     return None if sent_in is None else partial(_open, sent_in, urljoin(base, url), kwargs)
 
 
@@ -134,7 +134,11 @@ def _open(sent_in: Format, url: str, kwargs: Kwargs) -> HttpCall | None:
     if type(data).__name__ in ("JsonPayload", "BytesPayload", "StringPayload") and hasattr(data, "decode"):
         data = data.decode(errors="replace")
     # A dict in `data` is a form.
-    return None if isinstance(data, dict) else _SessionCall.open(sent_in, url, data or kwargs.get("json"))
+    return (
+        None
+        if isinstance(data, dict)
+        else _SessionCall.open(sent_in, url, data or kwargs.get("json"), kwargs.get("headers"))
+    )
 
 
 INTEGRATION = Integration(
@@ -151,4 +155,11 @@ INTEGRATION = Integration(
     ),
     on_event_loop=True,
     setting="http",
+    private_state=(
+        PrivateState(
+            lambda aiohttp: aiohttp.StreamReader(None, 1, loop=object()),
+            ("_buffer", "_buffer_offset"),
+            "the ending of a reply that is never read",
+        ),
+    ),
 )

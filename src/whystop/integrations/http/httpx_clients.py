@@ -1,12 +1,12 @@
 """httpx and httpx2. Every request passes through `send`, with its redirects and its rounds of auth."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Protocol
 
 from whystop.formats import Format, at_path
-from whystop.integrations.clients.bodies import BodyStandIn
 from whystop.integrations.http.http_call import HttpCall, Opener, wrapper
-from whystop.integrations.http_response import content_of
+from whystop.integrations.http_response import BodyStandIn, content_of
 from whystop.integrations.integration import Args, Integration, Kwargs, Patch, PrivateState
 from whystop.integrations.streams import StreamWatch
 
@@ -15,6 +15,7 @@ class _HttpxRequest(Protocol):
     url: object
     stream: object
     content: bytes
+    headers: Mapping[str, str]
 
 
 class _HttpxCall(HttpCall):
@@ -24,8 +25,7 @@ class _HttpxCall(HttpCall):
             self.read_at_once(content)
         else:
             (watch := StreamWatch(self.call)).belongs_to(response)
-            BodyStandIn(response, partial(self.follow_bytes, watch))
-            watch.follow_close(response)
+            BodyStandIn(response, watch, partial(self.follow_bytes, watch))
         return response
 
 
@@ -40,7 +40,7 @@ def _open(sent_in: Format, request: _HttpxRequest) -> HttpCall | None:
         body: object = request.content
     except RuntimeError:  # `RequestNotRead`
         body = request.stream
-    return _HttpxCall.open(sent_in, str(request.url), body)
+    return _HttpxCall.open(sent_in, str(request.url), body, request.headers)
 
 
 INTEGRATIONS = tuple(

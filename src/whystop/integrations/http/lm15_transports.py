@@ -30,7 +30,11 @@ class _TransportCall(HttpCall):
 def _screen(transport: object, args: Args, kwargs: Kwargs) -> Opener | None:
     request = args[0] if args else kwargs["request"]
     sent_in = at_path(request.url.partition("?")[0]) if request.method == "POST" else None
-    return None if sent_in is None else partial(_TransportCall.open, sent_in, request.url, request.body)
+    return (
+        None
+        if sent_in is None
+        else partial(_TransportCall.open, sent_in, request.url, request.body, request.headers)
+    )
 
 
 def _sample(transports: str, _: ModuleType) -> object:
@@ -40,7 +44,7 @@ def _sample(transports: str, _: ModuleType) -> object:
 
 
 def _integration(name: str, transports: str) -> Integration:
-    """It waits for the public package, so that `doctor` can tell if the transports have moved."""
+    """Declare one copy of lm15, by its public package, so that `doctor` sees if the transports move."""
     on_async = wrapper(_screen, is_async=True)
     return Integration(
         name,

@@ -133,7 +133,10 @@ def _open(sent_in: Format, pool: _Pool, url: str, args: Args, kwargs: Kwargs) ->
     if pending is not None and pending.call in calls.unsettled and path == urlsplit(url).path:
         pending.follow_redirect()
     else:
-        pending = _PoolCall.open(sent_in, url, args[2] if len(args) > 2 else kwargs.get("body"))
+        body, headers = (
+            args[at] if len(args) > at else kwargs.get(name) for at, name in ((2, "body"), (3, "headers"))
+        )
+        pending = _PoolCall.open(sent_in, url, body, headers)
     if pending is not None:
         pending.preloaded = kwargs.get("preload_content", True)
     return pending

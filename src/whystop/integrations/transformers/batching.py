@@ -40,7 +40,7 @@ class _Batch:
         self._input_tokens = 0
 
     def add(self, config: GenerationConfig, state: Any) -> None:
-        """`state` is the manager's own record of a request, so it holds the settings in force."""
+        """Add a row from the manager's own record of a request, which holds the settings in force."""
         copies = [f"{state.request_id}__child#{index}" for index in range(getattr(state, "num_children", 0))]
         self.rows.update(dict.fromkeys((*copies, state.request_id)))
         self.unfinished += len(copies) + 1

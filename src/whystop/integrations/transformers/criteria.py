@@ -21,7 +21,7 @@ class Meaning(NamedTuple):
     cause: Cause
     source: str | None = None
     name: str | None = None
-    """Of a criterion that is not the library's own."""
+    """The name of a criterion that is not the library's own."""
 
 
 def built_in_cause(criterion: object) -> Cause | None:
@@ -64,7 +64,8 @@ def meaning_of(criterion: object) -> Meaning:
 
 
 def deciding(meanings: Iterable[Meaning]) -> Meaning:
-    """Of those that fired at one step. A row that was finished there anyway lost nothing to the others."""
+    """Choose among criteria that fired at one step. A row that was finished anyway lost nothing to the
+    others."""
     return min(
         meanings, key=lambda each: (OUTCOME_OF[each.cause] is not Outcome.COMPLETE, PRECEDENCE[each.cause])
     )

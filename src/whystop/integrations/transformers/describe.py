@@ -22,7 +22,7 @@ _NAMELESS = re.compile(
 
 
 def writes_text(model: Model) -> bool:
-    """False for a model of speech, music or pictures, whose rows are no replies."""
+    """Tell whether a model writes text. The rows of one for speech, music or pictures are no replies."""
     modalities = getattr(model, "output_modalities", None)
     return not isinstance(modalities, (str, tuple, list)) or "text" in modalities
 
@@ -61,7 +61,7 @@ def context_of(model: Model) -> int | None:
 def sampling_of(
     config: GenerationConfig, overrides: dict[str, Any] | None = None
 ) -> tuple[tuple[str, float], ...]:
-    """Empty without `do_sample`, since these settings then have no effect."""
+    """Give the sampling settings in force, which are none without `do_sample`."""
     names = ("temperature", "top_p", "top_k") if config.do_sample else ()
     values = ((name, (overrides or {}).get(name, getattr(config, name, None))) for name in names)
     return tuple((name, value) for name, value in values if is_number(value))
@@ -73,7 +73,7 @@ def stops_of(value: object) -> tuple[str, ...]:
 
 
 def token_ids(value: Any) -> frozenset[int]:
-    """From a setting that is None, an id, a list or a tensor. A negative id stands for none."""
+    """Read a setting that is None, an id, a list or a tensor. A negative id stands for none."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, (list, tuple, set)):
         return frozenset().union(*map(token_ids, value))

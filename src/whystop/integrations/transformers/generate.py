@@ -89,7 +89,7 @@ def _prepare_length(wrapped: Original, model: Model, args: Args, kwargs: Kwargs)
 
 
 def _get_criteria(wrapped: Original, model: Model, args: Args, kwargs: Kwargs) -> object:
-    """For decoding loops of the application's or the model's own, which `_decode` does not see."""
+    """Watch the criteria of an application's or a model's own decoding loop, which `_decode` does not see."""
     criteria = wrapped(*args, **kwargs)
     run = _run_of(model)
     if run is not None:

@@ -27,7 +27,7 @@ class Rules:
     """False where a row that has ended goes on with real tokens, until the whole batch has."""
 
     def unwatched(self, tokens: list[int]) -> Generation:
-        """For a row that no criterion was asked about, which only an end token or the limit can end."""
+        """Read a row that no criterion was asked about, which only an end token or the limit can end."""
         for count, token in enumerate(tokens, 1):
             if token in self.end_tokens:
                 return self.ended([], tokens, count, [Meaning(Cause.END_OF_TURN)])
@@ -36,7 +36,10 @@ class Rules:
         return Generation(tokens=len(tokens))
 
     def ended(self, prompt: list[int], tokens: list[int], count: int, fired: list[Meaning]) -> Generation:
-        """`prompt` is the end of the prompt, where a stop may begin. `tokens` may be padded past `count`."""
+        """Give the facts of a row that has ended.
+
+        `prompt` is the end of the prompt, where a stop may begin. `tokens` may be padded past `count`.
+        """
         if count in self.forced_ends:
             fired = [each for each in fired if each.cause is not Cause.END_OF_TURN]
             fired.append(Meaning(Cause.MAX_TOKENS))

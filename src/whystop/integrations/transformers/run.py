@@ -64,7 +64,7 @@ class GenerateCall:
         return self._watch is None and (self._from_repository or kwargs.get("custom_generate") is not None)
 
     def configure(self, config: GenerationConfig, prompt_length: int, defaulted: bool = False) -> None:
-        """`defaulted` says that `max_length` came from the library's default."""
+        """Take the settings in force. `defaulted` says that `max_length` is the library's default."""
         self._config, self._prompt_length = config, prompt_length
         if config.max_new_tokens is None:
             # The `max_length` of an encoder-decoder model does not count the prompt.
@@ -131,6 +131,8 @@ class GenerateCall:
             ends = {text.decode(tokenizer, [token]) for token in self._end_tokens} if tokenizer else set()
             self._trimmed_at = tuple(each.sequence for each in of_harness if each.sequence not in ends)
             stops += self._trimmed_at
+            # The harness works out `max_length` from its own setting, for each batch.
+            self._describe(limit_name="max_gen_toks", limit_implicit=False)
         as_tokens = self._pipeline and self._pipeline.stop_as_tokens
         self._describe(
             limit=self._room_under(longest),

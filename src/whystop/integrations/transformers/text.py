@@ -41,7 +41,7 @@ def reach(stops: tuple[str, ...]) -> int:
 
 
 def match_stop(tokenizer: Tokenizer, tokens: list[int], stops: tuple[str, ...]) -> Match | None:
-    """Of the stops that end inside the last token, the one that ends first, and then the longest."""
+    """Find the stop that ends first inside the last token, and of several the longest."""
     window = tokens[-reach(stops) :]
     text = decode(tokenizer, window)
     # Without its last token the text may end in part of a character, which decodes as U+FFFD.

@@ -28,13 +28,13 @@ class Decoding(Enum):
 
 class End(NamedTuple):
     length: int
-    """Of the row when it ended, with the prompt."""
+    """The row's length when it ended, with the prompt."""
     fired: list[int]
     """The criteria that were met there, by their place in the list."""
 
 
 class Watch:
-    """It does not refer to its list, so that no cycle keeps the application's criteria alive."""
+    """Follows the criteria of one call. It does not refer to their list, which a cycle would keep alive."""
 
     def __init__(self) -> None:
         self.decoding = Decoding.CANDIDATES
@@ -80,7 +80,8 @@ class Watch:
             self._fingerprints.append(self._weigh(input_ids).sum(1))
 
     def ends(self, sequences: Tensor, prompts: int) -> list[End | None] | None:
-        """For each returned row, where a criterion first ended it. None where the record cannot tell."""
+        """Give the place at which a criterion first ended each returned row, or None where that is not
+        known."""
         if not self._legible:
             return None
         if not self.lengths:
@@ -162,7 +163,7 @@ class _Tape:
 
 
 def is_plain_list(criteria: object) -> bool:
-    """False for a list of some other class, which may combine its criteria in its own way."""
+    """Tell whether this is the library's own kind of list. Another may combine criteria differently."""
     return type(criteria) in _watched_list().__mro__[:2]
 
 

@@ -1,11 +1,13 @@
-"""Finds the spans in one parsed JSON document, whichever tool wrote it."""
+"""Finds the spans, or the lines of a batch, in one parsed JSON document, whichever tool wrote it."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
+from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct, field
 
+from whystop.report.inputs.batches import BatchEntry, entry_of
 from whystop.report.inputs.spans import (
     ERROR_STATUS,
     ExportedSpan,
@@ -17,6 +19,8 @@ from whystop.report.inputs.spans import (
     key_values,
 )
 
+Content: TypeAlias = SpanBatch | BatchEntry
+
 EPOCH = datetime.fromtimestamp(0, timezone.utc)
 # The last two are the console exporter's.
 _OTHER_SIGNALS = {"resourceMetrics", "resourceLogs", "resourceProfiles", "resource_metrics", "severity_text"}
@@ -26,20 +30,25 @@ class OtherSignalError(ValueError):
     """The document holds metrics or logs."""
 
 
-def spans_in(document: object) -> list[SpanBatch]:
-    """Raises ValueError for JSON that is not of spans."""
+def contents_of(document: object) -> list[Content]:
+    """List the spans and the batch lines in a document. JSON of another kind raises `ValueError`."""
     match document:
         case {"resourceSpans": batches} | {"batches": batches}:  # the second is Tempo's
-            return decode_export(msgspec.json.encode({"resourceSpans": batches or []})).resource_spans
+            return [*decode_export(msgspec.json.encode({"resourceSpans": batches or []})).resource_spans]
         case {"spans": list(), "processes": dict()}:
             return list(_from_jaeger(msgspec.convert(document, _JaegerTrace)))
         case {"context": {"span_id": _}, "end_time": _}:
             return [_from_console(msgspec.convert(document, _ConsoleSpan))]
+        case dict() if entry := entry_of(document):
+            return [entry]
+        # What Anthropic's API takes, and what Gemini's gives for a small batch.
+        case {"requests": list() as inner} | {"inlinedResponses": inner}:
+            return contents_of(inner)
         # Jaeger's /api/v3, Tempo's /api/v2, and Jaeger's web page.
         case {"result": dict() as inner} | {"trace": dict() as inner} | {"data": list() as inner}:
-            return spans_in(inner)
+            return contents_of(inner)
         case list():
-            return [batch for member in document for batch in spans_in(member)]
+            return [batch for member in document for batch in contents_of(member)]
         case dict() if not document:
             return []
         case dict() if not _OTHER_SIGNALS.isdisjoint(document):
@@ -124,7 +133,7 @@ class _ConsoleSpan(Struct):
 
 
 def _from_console(span: _ConsoleSpan) -> SpanBatch:
-    """As the Python SDK's `ConsoleSpanExporter` prints it, which is without its scope."""
+    """Read a span as the Python SDK's `ConsoleSpanExporter` prints it, which is without its scope."""
     ended = span.end_time.replace(tzinfo=span.end_time.tzinfo or timezone.utc) if span.end_time else EPOCH
     exported = ExportedSpan(
         span.context.trace_id.removeprefix("0x"),

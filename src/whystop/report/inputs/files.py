@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Raw
 
-from whystop.report.errors import ReportError
-from whystop.report.inputs.documents import OtherSignalError, spans_in
+from whystop.model.errors import UserError
+from whystop.report.inputs.batches import BatchEntry
+from whystop.report.inputs.documents import Content, OtherSignalError, contents_of
 from whystop.report.inputs.spans import (
     UNREADABLE,
     ResourceSpans,
@@ -49,8 +50,8 @@ _LONG_DOCUMENT = 2**15
 _SPANS_A_PIECE = 8
 
 
-def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterator[SpanBatch]:
-    """`advance` is told of each block of bytes that is read."""
+def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterator[Content]:
+    """Read a file's spans and batch lines, and tell `advance` the size of each block that is read."""
     piped = path == STANDARD_INPUT
     name = "standard input" if piped else path
     try:
@@ -58,10 +59,10 @@ def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterato
             file.advance = advance
             yield from read_stream(io.BufferedReader(file, 2**20), name, notes)
     except OSError as error:
-        raise ReportError(f"cannot read {name}: {error.strerror}") from None
+        raise UserError(f"cannot read {name}: {error.strerror}") from None
 
 
-def read_stream(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[SpanBatch]:
+def read_stream(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[Content]:
     source = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
     documents = _Documents(name)
     try:
@@ -72,16 +73,16 @@ def read_stream(stream: io.BufferedReader, name: str, notes: list[str]) -> Itera
     notes += documents.finish()
 
 
-def parse(document: bytes | bytearray) -> list[SpanBatch]:
-    """Raises one of `UNREADABLE`."""
+def parse(document: bytes | bytearray) -> list[Content]:
+    """Parse one document, or raise one of `UNREADABLE`."""
     with suppress(*UNREADABLE):
-        return decode_export(document).resource_spans
+        return [*decode_export(document).resource_spans]
     text = _ESCAPE.sub(lambda escape: escape[1] or "\ufffd", document.decode(errors="replace"))
     place, batches = 0, []
     # Python's own decoder takes the NaN that its encoder writes, and documents that are laid end to end.
     while (space := _SPACE.match(text, place)) and space.end() < len(text):
         value, place = json.JSONDecoder().raw_decode(text, space.end())
-        batches += spans_in(value)
+        batches += contents_of(value)
     return batches
 
 
@@ -100,11 +101,11 @@ class _Documents:
         self._torn = False
         self._bad_spans = 0
 
-    def take(self, line: bytes) -> Iterable[SpanBatch]:
+    def take(self, line: bytes) -> Iterable[Content]:
         """The spans of the document that this line ends, if it ends one."""
         self._number += 1
         if len(line) + len(self._unfinished) > LARGEST_DOCUMENT:
-            raise ReportError(
+            raise UserError(
                 f"{self._name} has a line or JSON document of over {LARGEST_DOCUMENT >> 20} MB; "
                 "save fewer spans in each"
             )
@@ -117,7 +118,7 @@ class _Documents:
         if self._unfinished:
             self._skip(torn=True)
         if self._of_other_signals and not self._of_spans:
-            raise ReportError(f"{self._name} holds metrics or logs but no spans; export the traces too")
+            raise UserError(f"{self._name} holds metrics or logs but no spans; export the traces too")
         only_torn = self._torn and self._damaged == 1 and self._opening.startswith(_EXPORT)
         if self._damaged and not (self._of_spans or only_torn):
             raise self._refusal()
@@ -133,8 +134,8 @@ class _Documents:
             )
         return notes
 
-    def _as_otlp(self, document: bytes | bytearray) -> Iterable[SpanBatch] | None:
-        batches: Iterable[SpanBatch]
+    def _as_otlp(self, document: bytes | bytearray) -> Iterable[Content] | None:
+        batches: Iterable[Content]
         try:
             if len(document) < _LONG_DOCUMENT:
                 batches = decode_export(document).resource_spans
@@ -159,7 +160,7 @@ class _Documents:
                             self._bad_spans += 1
                     yield ResourceSpans(batch.resource, [ScopeSpans(scope, spans)])
 
-    def _gather(self, line: bytes) -> Iterable[SpanBatch]:
+    def _gather(self, line: bytes) -> Iterable[Content]:
         text = line.strip()
         if not text:
             return []
@@ -176,17 +177,19 @@ class _Documents:
         return self._parse() if self._depth <= 0 else []
 
     def _begins_another(self, line: bytes) -> bool:
-        """As after a crash, where the next process adds to the same file."""
+        """Whether a new document begins, as when the next process adds to the file after a crash."""
         if line.startswith(_EXPORT) and self._unfinished.startswith(_EXPORT):
             return True
         return line.startswith(b"{") and self._unfinished[-1] not in b"[,:"
 
-    def _parse(self) -> Iterable[SpanBatch]:
+    def _parse(self) -> Iterable[Content]:
         document, self._unfinished, self._depth = self._unfinished, bytearray(), 0
         try:
             batches = self._as_otlp(document) or parse(document)
             self._of_spans |= document != b"{}"
-            return batches
+            return (
+                each._replace(file=self._name) if isinstance(each, BatchEntry) else each for each in batches
+            )
         except OtherSignalError:
             self._of_other_signals = True
         except UNREADABLE:
@@ -200,8 +203,8 @@ class _Documents:
         if self._damaged == _LINES_TO_RECOGNISE and not (self._of_spans or self._of_other_signals):
             raise self._refusal()
 
-    def _refusal(self) -> ReportError:
-        return ReportError(f"{self._name} cannot be read as spans: {_what_it_is(self._opening, self._torn)}")
+    def _refusal(self) -> UserError:
+        return UserError(f"{self._name} cannot be read as spans: {_what_it_is(self._opening, self._torn)}")
 
 
 def _depth(line: bytes) -> int:
@@ -223,7 +226,8 @@ def _what_it_is(opening: bytes, torn: bool) -> str:
     if _OPENING.match(opening) and torn:
         return "its JSON breaks off before the end; save it again"
     kind = "damaged, or JSON of another kind" if _OPENING.match(opening) else "text of another kind"
-    return f"it is {kind}; use OTLP JSON, Jaeger's or Tempo's JSON, or the console exporter's output"
+    known = "OTLP JSON, Jaeger's or Tempo's JSON, the console exporter's output, or a batch's results"
+    return f"it is {kind}; use {known}"
 
 
 class _CountedFile(io.FileIO):

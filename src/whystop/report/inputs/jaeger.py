@@ -12,10 +12,10 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode, urlsplit
 from urllib.request import urlopen
 
-from whystop.report.errors import ReportError
+from whystop.model.errors import UserError
 from whystop.report.inputs import files
 from whystop.report.inputs.documents import EPOCH
-from whystop.report.inputs.spans import UNREADABLE, SpanBatch
+from whystop.report.inputs.spans import UNREADABLE, ResourceSpans, SpanBatch
 
 TRACES_A_REQUEST = 1000
 _SPANS_A_TRACE = 3
@@ -28,18 +28,16 @@ _SERVICES_NAMED = 12
 
 
 def base_url(url: str) -> str:
-    """From the address as it stands in a browser, on the search page too."""
+    """Give Jaeger's base address from any that a browser shows, the search page's included."""
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
     if not usable:
-        raise ReportError(
-            f"--jaeger {url}: expected the address of its web page, as in http://localhost:16686"
-        )
+        raise UserError(f"--jaeger {url}: expected the address of its web page, as in http://localhost:16686")
     if parts.username is not None:
-        raise ReportError("--jaeger takes no user or password; download the traces, and give the file")
+        raise UserError("--jaeger takes no user or password; download the traces, and give the file")
     return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix('/search')}"
 
 
@@ -57,7 +55,7 @@ class JaegerApi:
         for service in dict.fromkeys(wanted):
             if service not in known:
                 named = ", ".join(sorted(known)[:_SERVICES_NAMED]) + ", …" * (len(known) > _SERVICES_NAMED)
-                raise ReportError(f"Jaeger has no service {service}; it has {named or 'none yet'}")
+                raise UserError(f"Jaeger has no service {service}; it has {named or 'none yet'}")
             yield from self._traces(service, max(since_ns - _LONGEST_CALL_NS, 0), until_ns)
 
     def _services(self) -> list[str]:
@@ -79,7 +77,9 @@ class JaegerApi:
         body = self._get(f"traces?{urlencode(query)}") or b"{}"
         too_large = len(body) > files.LARGEST_DOCUMENT
         try:
-            batches = [] if too_large else files.parse(body)
+            batches = [
+                each for each in files.parse(b"{}" if too_large else body) if isinstance(each, ResourceSpans)
+            ]
         except UNREADABLE:
             raise self._not_jaeger() from None
         spans = [span for batch in batches for scope in batch.scopes for span in scope.spans or ()]
@@ -98,7 +98,7 @@ class JaegerApi:
         yield from batches
 
     def _get(self, path: str) -> bytes | None:
-        """None for 404, which is also how Jaeger says that it found no traces."""
+        """Fetch an answer. A 404 gives None, as it is also how Jaeger says that it found no traces."""
         try:
             with urlopen(f"{self._url}/api/v3/{path}", timeout=_TIMEOUT_SECONDS) as response:
                 body: bytes = response.read(files.LARGEST_DOCUMENT + 1)
@@ -106,18 +106,16 @@ class JaegerApi:
             with error:
                 if error.code == HTTPStatus.NOT_FOUND:
                     return None
-                raise ReportError(f"Jaeger at {self._url} answered {error.code} {error.reason}") from None
+                raise UserError(f"Jaeger at {self._url} answered {error.code} {error.reason}") from None
         except (OSError, HTTPException, ValueError) as error:
-            raise ReportError(
+            raise UserError(
                 f"cannot reach Jaeger at {self._url}: {getattr(error, 'reason', error)}"
             ) from None
         self._advance(len(body))
         return body
 
-    def _not_jaeger(self) -> ReportError:
-        return ReportError(
-            f"{self._url} does not answer as Jaeger's /api/v3 does; give its web page's address"
-        )
+    def _not_jaeger(self) -> UserError:
+        return UserError(f"{self._url} does not answer as Jaeger's /api/v3 does; give its web page's address")
 
 
 def _rfc_3339(nanoseconds: int) -> str:

@@ -100,7 +100,7 @@ class ResourceSpans(_Message, Generic[_Span], frozen=True):
     """A `SpanResource`, which a run file repeats on every line."""
     scope_spans: list[ScopeSpans[_Span]] | None = None
     instrumentation_library_spans: list[ScopeSpans[_Span]] | None = None
-    """Likewise, of `scope_spans`."""
+    """The name of `scope_spans` before OTLP 1.0."""
 
     @property
     def scopes(self) -> list[ScopeSpans[_Span]]:
@@ -121,7 +121,7 @@ _decode_value = json.Decoder(AnyValue, strict=False).decode
 
 
 def value_of(encoded: Raw | bytes) -> Plain:
-    """None for what is no value as OTLP spells them."""
+    """Decode an attribute's value, or give None where it is not as OTLP spells one."""
     try:
         value = _decode_value(encoded)
         return value.string_value or value.int_value or value.plain
@@ -171,7 +171,7 @@ def _hexadecimal(identifier: str, digits: int) -> str:
 
 
 def count(value: Plain) -> int | None:
-    """None for whatever is no possible count."""
+    """Read a value as a count, or give None where it cannot be one."""
     if value is None or isinstance(value, list):
         return None
     try:

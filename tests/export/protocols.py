@@ -1,0 +1,3 @@
+import pytest
+
+PROTOCOLS = pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])

@@ -1,0 +1,1 @@
+CHAT = {"model": "local", "messages": [], "max_tokens": 3}
