@@ -6,6 +6,8 @@ export UV_PYTHON_DOWNLOADS := never
 BIN := .venv/bin
 # uv installs no bytecode, so with this set every process would compile torch afresh.
 unexport PYTHONDONTWRITEBYTECODE
+# Where the system allows it, the tests run with no network but loopback.
+ISOLATED = $(shell tests/support/loopback-only true 2>/dev/null && echo tests/support/loopback-only)
 
 .PHONY: demo demo-transformers test test-quick test-browser test-matrix bench bench-proxy bench-vllm soak fuzz lint format
 
@@ -21,10 +23,11 @@ QUICK := formats scan diagnosis offline context report test_docs.py test_layers.
 	integrations/test_patcher.py integrations/clients/test_stainless.py
 
 test-quick: .venv/.quick
-	$(BIN)/pytest -q --numprocesses=2 -m "not slow" $(addprefix tests/,$(QUICK)) $(ARGS)
+	$(ISOLATED) $(BIN)/pytest -q --numprocesses=2 -m "not slow" $(addprefix tests/,$(QUICK)) $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -q $(ARGS)
+	$(BIN)/python -m tests.support.downloads models tokenizers
+	$(ISOLATED) $(BIN)/pytest -q $(ARGS)
 
 test-browser: .venv/.dev
 	tests/support/loopback-only $(BIN)/pytest -q tests/browser
@@ -33,7 +36,9 @@ test-matrix: | $(UV)
 	tests/matrix/run $(ROWS)
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks.cost $(ARGS)
+	$(BIN)/python -m tests.support.downloads tokenizers
+	ONLY_SET_UP=1 $(BIN)/python -m benchmarks.cost
+	$(ISOLATED) $(BIN)/python -m benchmarks.cost $(ARGS)
 
 NGINX := $(WHYSTOP_CACHE)/nginx/usr/sbin/nginx
 
@@ -53,7 +58,7 @@ $(NGINX):
 
 soak: .venv/.dev
 	@stack/build.sh otelcol
-	$(BIN)/python -m benchmarks.soak $(ARGS)
+	$(ISOLATED) $(BIN)/python -m benchmarks.soak $(ARGS)
 
 fuzz: .venv/.fuzz
 	for target in $(or $(TARGETS),event_streams replies report_input); do \

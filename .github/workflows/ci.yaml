@@ -19,7 +19,7 @@ jobs:
     # The rule tests unpack Debian 12's own promtool.
     container:
       image: python:3.11-bookworm
-      # The matrix runs other projects' programs in network namespaces of their own.
+      # The tests run other projects' programs in network namespaces of their own.
       options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined --shm-size 2g
     timeout-minutes: 60
     strategy:
@@ -50,7 +50,6 @@ jobs:
         with:
           init-shell: none
       - if: contains(fromJSON('["test-browser", "test-stack"]'), matrix.target)
-        run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium fonts-dejavu-core jq iproute2
-      - if: matrix.target == 'test-matrix'
-        run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends iproute2
+        run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium fonts-dejavu-core jq
+      - run: apt-get update -qq && apt-get install -qq --yes --no-install-recommends iproute2
       - run: make ${{ matrix.target }}

@@ -83,12 +83,10 @@ def show_unrelated(micros):
     show("Added CPU for a request that is no generation", ("Library", "µs"), rows)
 
 
-def show_vendors():
+def show_vendors(pythons):
     rows = []
-    for name, rival in OF_VENDORS.items():
-        added = measure(
-            python_for(name, (*rival.packages.split(), VENDOR_CLIENTS[rival.vendor])), "vendors", name
-        )
+    for name, python in pythons.items():
+        added = measure(python, "vendors", name)
         ours, theirs = added["whystop"], added["rival"]
         rows.append((name, f"{ours:.0f} / {theirs:.0f}", f"{ours / theirs:.2f}"))
     show("Added CPU for a short reply, in µs: whystop / the other", ("Against", "µs", "Ratio"), rows)
@@ -173,11 +171,17 @@ def show_endings(pythons):
 def main(parts):
     with console.status("Installing the other instrumentations"):
         pythons = {name: python_for(name, rival.packages) for name, rival in RIVALS.items()}
+        of_vendors = {
+            name: python_for(name, (*rival.packages.split(), VENDOR_CLIENTS[rival.vendor]))
+            for name, rival in OF_VENDORS.items()
+        }
+    if os.environ.get("ONLY_SET_UP"):  # the measuring runs apart, with no network
+        return 0
     steps = {
         "cpu": lambda: show_cpu({name: measure(python, "cpu", name) for name, python in pythons.items()}),
         "apart": lambda: show_apart(measure(sys.executable, "apart")),
         "unrelated": lambda: show_unrelated(measure(sys.executable, "unrelated")),
-        "vendors": show_vendors,
+        "vendors": lambda: show_vendors(of_vendors),
         "growth": lambda: show_growth(measure(pythons["official"], "growth")),
         "startup": lambda: show_startup(pythons),
         "idle": lambda: show_idle(measure(sys.executable, "idle")),

@@ -27,7 +27,7 @@ PARAMETER num_ctx {context}
 @contextmanager
 def ollama_server():
     """Yields the base URL, once the model is imported."""
-    program, url = conda_program("ollama", _VERSION, "ollama"), f"http://127.0.0.1:{free_port()}"
+    program, url = server_program(), f"http://127.0.0.1:{free_port()}"
     with tempfile.TemporaryDirectory() as home:
         variables = environment(HOME=home, OLLAMA_HOST=url, OLLAMA_NO_CLOUD=1)
         with subprocess.Popen([program, "serve"], env=variables) as server:
@@ -40,3 +40,7 @@ def ollama_server():
                 yield url
             finally:
                 server.terminate()
+
+
+def server_program():
+    return conda_program("ollama", _VERSION, "ollama")
