@@ -76,6 +76,21 @@ def refused(status, message="", code=None, **request):
         (400, "`max_tokens` must be greater than `thinking.budget_tokens`", {}, "raise max_tokens"),
         (400, "`tool_use` ids were found without `tool_result` blocks", {}, "a result for every call"),
         (400, "Your credit balance is too low", {}, "add credit"),
+        (400, "max_tokens must be at least 1, got -7584.", {}, "; shorten it."),
+        (400, "max_tokens must be at least 1, got -1.", {"max_tokens": -1}, "correct what"),
+        (400, "Your request exceeds the service quota for your account.", {}, "correct what"),
+        (400, "Request payload size exceeds the limit: 20971520", {}, "smaller images"),
+        (400, "The maximum tokens you requested exceeds the model limit of 4096.", {}, "lower max_tokens"),
+        (400, "maxOutputTokens value of 100000 but the supported range is from 1", {}, "lower max_tokens"),
+        (400, "too many tokens: max tokens must be less than or equal to 4096", {}, "lower max_tokens"),
+        (402, "This request requires more credits. You can only afford 3919.", {}, "set a lower max_tokens"),
+        (404, "Item with id 'rs_1' not found.", {}, "store the earlier responses"),
+        (404, "No endpoints found that support tool use.", {}, "use a model that has it"),
+        (429, "Rate limit reached on tokens per day (TPD)", {}, "the day's quota"),
+        (429, "Quota exceeded for metric: requests, limit: 0", {}, "the day's quota"),
+        (429, "Quota exceeded for metric: requests, limit: 10", {}, "fewer requests"),
+        (500, "Conversation roles must alternate user/assistant", {}, "turns alternate"),
+        (400, "API key not valid. Please pass a valid API key.", {}, "check the API key"),
     ],
 )
 def test_what_a_refusal_asks_for(status, message, asked, fix):
@@ -95,6 +110,9 @@ def test_no_documented_status_is_left_to_the_application(status):
         ("overloaded_error", "back-off"),
         ("rate_limit_error", "fewer requests"),
         ("tool_use_failed", "schemas"),
+        ("invalid_image", "retries will not help"),
+        ("model_not_ready_exception", "wait, and retry"),
+        ("unexpected_tool_call", "send the tools"),
     ],
 )
 def test_an_error_inside_a_stream_has_only_its_code(code, fix):
@@ -111,6 +129,108 @@ def test_reasoning_that_is_shown_and_not_counted():
     thinking = {"reasoning_content": " ".join(f"step{n * n % 977}" for n in range(300))}
     summary = cut("The parcel", message=thinking, max_completion_tokens=500).summary
     assert summary.endswith("lower reasoning_effort, or raise max_completion_tokens.")
+
+
+def test_a_code_that_repeats_the_status_is_said_once():
+    assert "(HTTP 400);" in refused(400, code="400").summary
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_low"),
+    [
+        ({"reasoning_effort": "minimal"}, True),
+        ({"reasoning": {"effort": "low"}}, True),
+        ({"thinking": {"type": "disabled"}}, True),
+        ({"thinking": {"type": "enabled", "budget_tokens": 1024}}, True),
+        ({"chat_template_kwargs": {"enable_thinking": False}}, True),
+        ({"reasoning_effort": "high"}, False),
+        ({"reasoning": {"effort": "high", "summary": "none", "exclude": False}}, False),
+        ({"thinking": {"type": "enabled", "budget_tokens": 8000, "clear_thinking": False}}, False),
+    ],
+)
+def test_an_effort_that_is_low_already_is_not_to_be_lowered(setting, is_low):
+    summary = cut("", message={"reasoning_content": "Let me see"}, **setting).summary
+    assert ("; raise max_tokens" in summary, "; lower" in summary) == (is_low, not is_low)
+
+
+def test_thinking_that_leaves_gemini_no_candidate():
+    config = {"maxOutputTokens": 10, "thinkingConfig": {"thinkingBudget": 0}}
+    reply = {"usageMetadata": {"promptTokenCount": 5, "thoughtsTokenCount": 9}}
+    (ending,) = whystop.explain({"contents": [], "generationConfig": config}, reply)
+    assert (ending.cause, ending.evidence) == ("max_tokens", "inferred")
+    assert "; raise maxOutputTokens" in ending.summary
+
+
+@pytest.mark.parametrize("message", [{"content": "The parcel"}, {"content": "", "reasoning": "Let me see"}])
+@pytest.mark.parametrize(
+    ("prompt", "output", "fix"),
+    [
+        (32767, 1, "a larger context"),
+        (4000, 96, "a larger context"),
+        (2048, 2048, "set max_tokens above 2048"),
+        (300, 77, "set max_tokens, or else"),
+    ],
+)
+def test_the_counts_tell_a_full_context_from_a_cap(message, prompt, output, fix):
+    usage = {"prompt_tokens": prompt, "completion_tokens": output}
+    reply = {"choices": [{"message": message, "finish_reason": "length"}], "usage": usage}
+    assert fix in whystop.explain(CHAT, reply)[0].summary
+
+
+@pytest.mark.parametrize(("context", "output", "fix"), [(4096, 2046, "num_ctx"), (32768, 128, "num_predict")])
+def test_ollamas_setting_is_named_where_thinking_was_cut(context, output, fix):
+    reply = {"message": {"thinking": "Let me see"}, "done": True, "done_reason": "length"}
+    reply |= {"prompt_eval_count": 2050, "eval_count": output}
+    assert fix in whystop.explain(CHAT | {"options": {"num_ctx": context}}, reply)[0].summary
+
+
+@pytest.mark.parametrize(
+    ("block", "cause"),
+    [
+        ({"type": "text", "text": "It left on Monday. The hall then compares it with the"}, "max_tokens"),
+        ({"type": "thinking", "thinking": "Let me see"}, "max_tokens"),
+        ({"type": "text", "text": "Positive"}, "end_of_turn"),
+    ],
+)
+def test_an_end_of_turn_at_the_very_limit_stands_unless_the_reply_looks_cut(block, cause):
+    reply = {"type": "message", "content": [block], "stop_reason": "end_turn", "usage": {"output_tokens": 20}}
+    assert whystop.explain(CHAT | {"model": "claude-x", "max_tokens": 20}, reply)[0].cause == cause
+
+
+OPEN = '{"city": "Paris is'
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply"),
+    [
+        (
+            {
+                "contents": [],
+                "generationConfig": {"responseMimeType": "application/json", "responseSchema": SCHEMA},
+            },
+            {"candidates": [{"content": {"parts": [{"text": OPEN}]}, "finishReason": "STOP"}]},
+        ),
+        (CHAT | {"format": SCHEMA}, {"message": {"content": OPEN}, "done": True, "done_reason": "stop"}),
+        (
+            CHAT | {"response_format": {"type": "json_object", "json_schema": SCHEMA}},
+            {"message": {"content": [{"text": OPEN}]}, "finish_reason": "COMPLETE"},
+        ),
+        (
+            {"messages": [], "outputConfig": {"textFormat": {"type": "json_schema"}}},
+            {"output": {"message": {"content": [{"text": OPEN}]}}, "stopReason": "end_turn"},
+        ),
+    ],
+)
+def test_a_schema_that_was_sent_is_not_asked_for(asked, reply):
+    assert "enforces the schema that was sent" in whystop.explain(asked, reply)[0].summary
+
+
+@pytest.mark.parametrize(
+    ("name", "is_garbled"), [("find<|channel|>commentary", True), ("findfind", True), ("find_more", False)]
+)
+def test_a_name_that_a_parser_has_garbled(name, is_garbled):
+    tools = [{"function": {"name": "find"}}]
+    assert verdict(None, "tool_calls", message=calling("{}", name=name), tools=tools).suspect is is_garbled
 
 
 def test_json_that_the_limit_cut_is_not_blamed_on_the_schema():
@@ -205,6 +325,22 @@ def test_a_second_response_in_one_stream():
     begun = first[: 1 + next(at for at, event in enumerate(first) if event["type"].endswith(".delta"))]
     (ending,) = whystop.explain({"model": "m", "input": "Hi", "stream": True}, [*begun, *first])
     assert ending.summary.startswith("A second answer began")
+
+
+@pytest.mark.parametrize(
+    ("ids", "is_spliced"), [("aabbbb", True), ("aaaaaa", False), ("abcdef", False), ("aaaabb", False)]
+)
+def test_a_second_answer_in_a_chat_stream_has_an_id_of_its_own(ids, is_spliced):
+    opening = {"choices": [{"index": 0, "delta": {"role": "assistant", "content": ""}}]}
+    chunks = [opening, chunk("It left"), opening, chunk("It left."), chunk("", "stop"), {"choices": []}]
+    chunks = [each | {"id": letter} for each, letter in zip(chunks, ids, strict=True)]
+    assert whystop.explain(CHAT | {"stream": True}, chunks)[0].suspect is is_spliced
+
+
+def test_a_second_answer_in_a_stream_of_coheres():
+    start, end = {"type": "message-start"}, {"type": "message-end", "delta": {"finish_reason": "COMPLETE"}}
+    text = {"type": "content-delta", "delta": {"message": {"content": {"text": "It left."}}}}
+    assert whystop.explain(CHAT, [start, text, start, text, end])[0].summary.startswith("A second answer")
 
 
 def test_an_interaction_is_followed_to_its_last_part(captured, server):

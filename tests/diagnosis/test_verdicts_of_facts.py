@@ -228,7 +228,7 @@ CALLING = ENDED._replace(tool_call=True)
         (ENDED._replace(output=written("", blank=True)), "The model ended with no answer;"),
         (ENDED._replace(output=written("", blank=True), reasoned=True), "no answer after its reasoning;"),
         (CUT._replace(output=written("", blank=True), reasoned=True), "used up the limit of 100 tokens"),
-        (CUT._replace(output=written("", blank=True), reasoned=True, tokens=9), "used up all its tokens"),
+        (CUT._replace(output=written("", blank=True), reasoned=True, tokens=9), "all the room it had"),
         (CALLING._replace(output=written("", broken_arguments=True)), "The tool arguments do not parse"),
         (ENDED._replace(output=written("{", broken_text=True)), "The JSON does not parse"),
         (ENDED._replace(output=written("x", end_passed=True)), "chose its end token, and the server went on"),

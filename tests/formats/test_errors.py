@@ -53,6 +53,7 @@ WORDINGS = {
         "Prompt exceeds max length",
         "The input exceeds the maximum number of tokens allowed",
         "Your request exceeded model token limit: 8",
+        "max_tokens must be at least 1, got -186.",
         "Range of input length should be [1, 8]",
         "Please reduce the length of the messages or completion.",
         "`inputs` must have less than 8 tokens",

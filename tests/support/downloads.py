@@ -1,4 +1,4 @@
-"""Fetches what the tests need, since they run with no network: `python -m tests.support.downloads NAME...`."""
+"""Fetches what the tests need, since they have no network: `python -m tests.support.downloads NAME...`."""
 
 import sys
 

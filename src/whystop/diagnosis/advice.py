@@ -57,6 +57,11 @@ _ERRORS = (
         _says("answer_restarted"),
     ),
     Remedy(
+        "The model called a tool, and the request has none",
+        "send the tools, or take them out of the prompt",
+        lambda c: _says("unexpected_tool_call")(c) and not c.request.has_tools,
+    ),
+    Remedy(
         "The model wrote a tool call that the server could not read",
         "raise {limit_name} if the call is long, and keep the tools' names and schemas plain",
         _says("bad_tool_call|tool_use_failed|malformed_(function_call|tool_use)|unexpected_tool_call"),
@@ -65,6 +70,16 @@ _ERRORS = (
         "The conversation's tool calls and results do not match up",
         "send each earlier turn back whole, with a result for every call",
         _says("tool_history|thought_signature"),
+    ),
+    Remedy(
+        "The chat template refuses the order of the messages",
+        "make the user's and the assistant's turns alternate",
+        _says("turn_order"),
+    ),
+    Remedy(
+        "The request names a response or an item that the server does not have",
+        "store the earlier responses, or send the conversation whole",
+        _says("not_stored"),
     ),
     Remedy(
         "This server or model takes no tools",
@@ -83,6 +98,17 @@ _ERRORS = (
     Remedy(
         "The limit of {limit} is more than this model allows", "lower {limit_name}", _says("limit_too_high")
     ),
+    Remedy(
+        "The account's credit does not cover the longest reply that is allowed",
+        "set a lower {limit_name}, or add credit",
+        _says("cannot_afford"),
+    ),
+    Remedy(
+        _FAILED,
+        "wait for the day's quota, or change the plan, as retries will not help",
+        _says("daily_quota"),
+    ),
+    Remedy("The model is still loading", "wait, and retry", _says("not_ready")),
     Remedy(
         _FAILED,
         "add credit or raise the account's quota, as retries will not help",
@@ -108,7 +134,7 @@ _ERRORS = (
     Remedy(
         "The reply is not JSON",
         "check the address, and any proxy on the way",
-        _says(r"not_json|\b30[1278]\b"),
+        _says(r"not_json|jsondecodeerror|\b30[1278]\b"),
     ),
     Remedy(
         _FAILED,
@@ -121,7 +147,7 @@ _ERRORS = (
     Remedy(
         "The server refused the request",
         "correct what its message names, as retries will not help",
-        _says(r"\b4\d\d\b|invalid_(request|argument)|bad_?request|validation"),
+        _says(r"\b4\d\d\b|invalid_(request|argument|prompt|image)|bad_?request|validation"),
     ),
     Remedy(_FAILED, "check the address, and that the server is up", _says("connect")),
     Remedy(
@@ -153,7 +179,7 @@ _TABLE: dict[Cause | Source | Finding, tuple[Remedy, ...]] = {
         Remedy("Cut at an implicit limit of {limit}", "set {limit_name}", lambda c: c.request.limit_implicit),
         Remedy(
             _CUT + ", of which reasoning took {reasoning_share}",
-            "lower {effort}, or raise {limit_name}",
+            "{less_reasoning}",
             evidence.mostly_reasoned,
         ),
         Remedy(
@@ -167,11 +193,21 @@ _TABLE: dict[Cause | Source | Finding, tuple[Remedy, ...]] = {
     Cause.CONTEXT_WINDOW: (_OLLAMA_WINDOW, Remedy("Cut by a full context window", "shorten the prompt")),
     Cause.SERVER_LIMIT: (
         Remedy("The prompt left no room for an answer", "shorten it", lambda c: c.generation.counted == 0),
+        Remedy(
+            "Cut at what looks like a cap of the server's, and the request sets no limit",
+            "set {limit_name} above {tokens}",
+            lambda c: c.request.limit is None and evidence.ends_at_a_cap(c),
+        ),
         _OLLAMA_WINDOW._replace(seen="Cut by the context or a cap of the server's"),
         Remedy(
+            "Cut where the prompt and the reply seem to fill the context window",
+            "shorten the prompt, or give the server a larger context",
+            evidence.fills_a_window,
+        ),
+        Remedy(
             "Cut by the context or a cap of the server's, and the request sets no limit",
-            "set {limit_name} above {tokens}, or else shorten the prompt",
-            lambda c: c.request.limit is None and c.generation.counted,
+            "set {limit_name}, or else shorten the prompt",
+            lambda c: c.request.limit is None,
         ),
         Remedy("Cut by the context or a cap of the server's", "shorten the prompt or check that cap"),
     ),
@@ -262,10 +298,7 @@ _TABLE: dict[Cause | Source | Finding, tuple[Remedy, ...]] = {
             lambda c: c.request.api in _WITHOUT_PENALTY,
         ),
     ),
-    Finding.REASONING_EXHAUSTED: (
-        Remedy("", "lower {effort}, or raise {limit_name}", lambda c: c.cause is Cause.MAX_TOKENS),
-        Remedy("", "lower {effort}, shorten the prompt, or check the server's own cap"),
-    ),
+    Finding.REASONING_EXHAUSTED: (Remedy("", "{less_reasoning}"),),
     Finding.LOW_HEADROOM: (Remedy("", "raise {limit_name} before replies are cut"),),
     Finding.LIMIT_IMPLICIT: (Remedy("", "set {limit_name}"),),
     Finding.STOP_PREMATURE: (
@@ -373,6 +406,8 @@ def on_ending(choice: ChoiceVerdict) -> tuple[str, str]:
 def on_finding(finding: Finding, choice: ChoiceVerdict) -> tuple[str, str]:
     if finding in _ASK_FOR_TOKENS and Finding.REPETITION_LOOP in choice.findings:
         finding = Finding.REPETITION_LOOP
+    if finding is Finding.REASONING_EXHAUSTED and choice.cause is not Cause.MAX_TOKENS:
+        return "", on_ending(choice)[1]  # the request's limit is not what ran out
     return _chosen((*_TABLE.get(finding, ()), Remedy("", finding.remedy)), choice)
 
 
@@ -385,11 +420,15 @@ def _chosen(rows: tuple[Remedy, ...], choice: ChoiceVerdict) -> tuple[str, str]:
 def _words(choice: ChoiceVerdict) -> dict[str, object]:
     """Give the words that a row may name, in the terms of the API that was called."""
     request, error = choice.request, choice.error
+    effort, more = _EFFORTS.get(request.api, "the reasoning effort"), f"raise {request.limit_name}"
     return {
         "limit": f"{request.limit} token{'' if request.limit == 1 else 's'}",
         "limit_name": request.limit_name,
         "tokens": choice.generation.tokens,
-        "effort": _EFFORTS.get(request.api, "the reasoning effort"),
+        "effort": effort,
+        "less_reasoning": f"{more}, as the request already asks for little or no reasoning"
+        if request.reasons_little
+        else f"lower {effort}, or {more}",
         "reasoning_share": f"{evidence.reasoning_share(choice):.0%}",
         "sampling": "do_sample=True" if request.api == "transformers" else "a temperature of about 0.7",
         "source": choice.decision.source,

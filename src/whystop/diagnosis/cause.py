@@ -127,5 +127,6 @@ def _cut_at_limit(request: Request, generation: Generation) -> bool:
     output = generation.output
     # vLLM says the same of a tool call that it has cut as of the end token.
     end_named = generation.tells_stop_from_end and generation.claim is Cause.END_OF_TURN
-    ended = output.finished or output.end_chosen or (end_named and not generation.tool_call)
+    looks_cut = output.breaks_off or output.open_json or output.unclosed == "reasoning"
+    ended = output.finished or output.end_chosen or (end_named and not (generation.tool_call or looks_cut))
     return output.ending_stop is None and (request.ignore_eos or not ended)

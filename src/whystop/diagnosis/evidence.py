@@ -53,6 +53,17 @@ def _window_shared_with_limit(choice: ChoiceVerdict) -> int | None:
     return error.window
 
 
+def ends_at_a_cap(choice: ChoiceVerdict) -> bool:
+    """Whether the reply alone has a round count of tokens."""
+    return is_round(choice.generation.counted or 1)
+
+
+def fills_a_window(choice: ChoiceVerdict) -> bool:
+    """Whether the prompt and the reply add up to a size that contexts have, give or take one token."""
+    prompt, reply = choice.input_tokens, choice.generation.counted
+    return bool(prompt and reply and (prompt + reply + 1) % 256 <= 2) and not ends_at_a_cap(choice)
+
+
 def reasoning_share(choice: ChoiceVerdict) -> float:
     """Give reasoning's share of the limit where the server counts it, or else its share of the characters."""
     generation, output = choice.generation, choice.generation.output
@@ -74,9 +85,9 @@ def is_greedy(choice: ChoiceVerdict) -> bool:
 
 def json_ends_at_a_cap(choice: ChoiceVerdict) -> bool:
     """Whether open JSON ends at a round count, or within a few tokens of the limit."""
-    counted, left = choice.generation.counted, choice.tokens_remaining
-    at_a_cap = counted and (is_round(counted) or (left is not None and left < 8))
-    return bool(at_a_cap) and choice.generation.output.open_json
+    left = choice.tokens_remaining
+    is_near_limit = bool(choice.generation.counted) and left is not None and left < 8
+    return (ends_at_a_cap(choice) or is_near_limit) and choice.generation.output.open_json
 
 
 def is_reasoning_unseen(choice: ChoiceVerdict) -> bool:

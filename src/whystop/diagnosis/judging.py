@@ -77,6 +77,7 @@ def _judge_choice(
         problems,
         error,
         exchange.timing,
+        exchange.reply.input_tokens,
     )
 
 

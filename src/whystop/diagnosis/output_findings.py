@@ -130,10 +130,13 @@ def _could_go_on(request: Request, generation: Generation, remaining: int | None
 
 def _missing_call(
     request: Request, generation: Generation, decision: Decision
-) -> Literal["name", "arguments", "markup", "reasoning", "label", "required", "tokens"] | None:
+) -> Literal["name", "garbled", "arguments", "markup", "reasoning", "label", "required", "tokens"] | None:
     """What shows that the application has no call to run where it expects one."""
     if decision.cause not in _COMPLETE or not generation.output.scanned or request.warm_up:
         return None
+    name, offered = generation.called or "", request.tool_names
+    if name and name not in offered and ("<|" in name or name in (each * 2 for each in offered)):
+        return "garbled"
     if generation.tool_call:
         return "name" if generation.nameless_call else "arguments" if generation.empty_call else None
     # With a stop at the closing tag, or with calls barred, the application reads the markup itself.

@@ -71,7 +71,8 @@ def _details(choice: ChoiceVerdict) -> str:
     status, code = (error.status, error.code) if error is not None else (None, None)
     if choice.cause is not Cause.CANCELLED and (decision.error_type or status):
         # A class's name says less than a status and a code do.
-        said = (f"HTTP {status}" if status else None, code or (None if status else decision.error_type))
+        code = None if code == str(status) else code
+        said = (f"HTTP {status}", code) if status else (code or decision.error_type,)
         details += f" ({', '.join(filter(None, said))})"
     elif choice.cause is Cause.ERROR and choice.generation.finish_reason not in (None, "error"):
         details += f" ({choice.generation.finish_reason})"

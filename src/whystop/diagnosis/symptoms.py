@@ -24,6 +24,7 @@ _BREAKS = {
 }
 _MISSING_CALLS = {
     "name": "a tool call has no name",
+    "garbled": "a tool's name is doubled, or holds a control token",
     "markup": "a tool call is left in the text, where nothing runs it",
     "arguments": "a call has no arguments, though its tool requires some",
     "reasoning": "a tool call is left in the reasoning, where nothing runs it",
@@ -53,7 +54,8 @@ def symptom(finding: Finding, choice: ChoiceVerdict, names: StopNames) -> str:
         case Finding.EMPTY_OUTPUT:
             return f"the model ended with no answer{' after its reasoning' if generation.reasoned else ''}"
         case Finding.REASONING_EXHAUSTED:
-            spent = f"the limit of {limit} tokens" if choice.cause is Cause.MAX_TOKENS else "all its tokens"
+            tokens = f"{limit} token{'s' * (limit != 1)}"
+            spent = f"the limit of {tokens}" if choice.cause is Cause.MAX_TOKENS else "all the room it had"
             return f"reasoning used up {spent} and left no answer"
         case Finding.BROKEN_JSON:
             return "the tool arguments do not parse" if output.broken_arguments else "the JSON does not parse"

@@ -7,7 +7,7 @@ from whystop.formats.choice import REASONING, TEXT, UNSCANNED, Choice
 from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
-from whystop.formats.requests import Layout, Server
+from whystop.formats.requests import STRICT_JSON, Layout, Server
 from whystop.formats.resending import Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Request
@@ -106,8 +106,8 @@ def settings_of(body: Members) -> dict[str, object]:
         settings["tools"] = tools
         chosen = fields(at(body, ("toolConfig", "toolChoice")))
         settings["tool_choice"] = "required" if "any" in chosen or "tool" in chosen else None
-    if text_format := fields(body.get("outputConfig")).get("textFormat"):
-        settings["response_format"] = text_format
+    if at(body, ("outputConfig", "textFormat", "type")) == "json_schema":
+        settings["response_format"] = STRICT_JSON
     return settings
 
 

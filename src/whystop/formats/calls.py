@@ -8,7 +8,7 @@ _KEPT = 64
 # The calls in a row, of at most `_MOST_KINDS` kinds, that make a loop likely, certain and runaway.
 _LIKELY, _CERTAIN, _RUNAWAY = 12, 20, _KEPT
 _MOST_KINDS = 3
-_NO_ARGUMENTS = frozenset(map(crc32, (b"", b"{}", b"{ }", b"null")))
+_NO_ARGUMENTS = frozenset(map(crc32, (b"", b"{}", b"{ }", b"[]", b"null")))
 
 
 class Calls:

@@ -32,6 +32,8 @@ class ChatReader(Reader):
     """The choices, set once the reply's id and model are read. Until then no chunk takes the fast path."""
     _last_call: tuple[Choice | None, object, object] = (None, None, None)
     _call_offset = 0
+    _reopened: tuple[object, int] = (MISSING, 0)
+    """The id of a chunk that opened an answer in mid-stream, and how many pieces had come before it."""
 
     def feed(self, chunk: Any) -> None:
         # Nearly every chunk of a stream is one more piece of the same kind as the last. This is the short
@@ -103,6 +105,8 @@ class ChatReader(Reader):
             if body.get("system_fingerprint") == dialects.OLLAMA_FINGERPRINT:
                 self._hides_no_tokens = self._ends_loops_silently = True
         entries = items(body.get("choices"))
+        if self.request.stream and 0 in self.choices and body.get("id") != self.id:
+            self._read_other_id(body.get("id"), fields(next(iter(entries), None)))
         usage = body.get("usage")
         before = self.pieces() if usage and self.request.stream else 0
         for position, entry in enumerate(entries):
@@ -114,6 +118,15 @@ class ChatReader(Reader):
             closes = self.pieces() == before
             counts = _read_usage(usage)
             self._count(counts, closes and (bool(counts.output) or not entries))
+
+    def _read_other_id(self, reply_id: object, entry: Members) -> None:
+        """Some servers give each chunk a new id, so a second answer must keep the one that it opened with."""
+        choice, delta = self.choices[0], fields(entry.get("delta"))
+        said = [name for name, value in delta.items() if value]
+        if reply_id == self._reopened[0] and choice.pieces > self._reopened[1]:
+            self._open_answer(choice)
+        elif reply_id and choice.pieces and entry.get("index") == 0 and said == ["role"]:
+            self._reopened = reply_id, choice.pieces
 
     def _read_extensions(self, body: Members) -> None:
         self._note_guardrail(body)

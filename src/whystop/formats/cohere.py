@@ -4,7 +4,7 @@ from whystop.formats.choice import REASONING, TEXT, Choice
 from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import read_reason
-from whystop.formats.requests import Layout, Server
+from whystop.formats.requests import STRICT_JSON, Layout, Server
 from whystop.formats.resending import Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Request
@@ -19,6 +19,8 @@ class CohereReader(Reader):
         choice = self.choices.get(0) or self._choice(0)
         if self.id is None:
             self._identify(event)
+        if event.get("type") == "message-start":
+            self._open_answer(choice)
         # An event's delta is laid out as a whole reply is, but has one object where that has a list.
         body = fields(event.get("delta")) or event
         message = fields(body.get("message"))
@@ -48,7 +50,10 @@ class CohereReader(Reader):
 
 
 def _read_request(body: Members, server: Server, path: str) -> Request:
-    return _LAYOUT.read({**body, "top_p": body.get("p"), "top_k": body.get("k")}, server)
+    settings = {**body, "top_p": body.get("p"), "top_k": body.get("k")}
+    if fields(body.get("response_format")).get("json_schema"):
+        settings["response_format"] = STRICT_JSON
+    return _LAYOUT.read(settings, server)
 
 
 def _is_reply(body: Members) -> bool:

@@ -200,6 +200,7 @@ _TOO_LONG = (
     r"(?:prompt|input) (?:token count|tokens|length)\b.{0,30}exceed",  # Gemini, GitHub Copilot
     "prompt exceeds max",  # Z.ai
     "exceeds the maximum number of tokens",  # Gemini
+    r"max_tokens must be at least 1, got -(?:[2-9]|\d\d)",  # vLLM, which took the prompt from the window
     "exceeded model token limit",  # Kimi
     "range of input length should be",  # Alibaba
     "reduce the length of the messages",  # Groq, Cerebras
@@ -224,25 +225,36 @@ ERROR_PHRASES = {
 _WINDOW = f"{_CONTEXT}|model length|max_model_len|token limit|must be <="
 CONTEXT_SIZE = rf"\d \+ \d+ > (\d+)|(?:{_WINDOW})\D{{0,24}}(\d+)\b(?! \+)"
 """Finds the size of the context window in a message."""
-_LIMIT = r"max_?(?:completion_?|output_?|new_?)?tokens"
+_LIMIT = r"max(?:imum)?[_ ]?(?:(?:completion|output|new)[_ ]?)?tokens"
 # What a message is about, where its status and its code do not say. The first that fits wins.
 ERROR_TOPICS = {
+    "cannot_afford": "can only afford",
+    "daily_quota": r"per.day|\b[rt]pd\b|limit: 0\b",
+    "api_key": "api key (?:not valid|expired)|(?:incorrect|invalid) api key",
     "credit": "credit balance|insufficient (?:balance|credits|funds)",
     "bad_tool_call": (
         "invalid sequence as part of tool|(?:fail(?:ed)? to|error) (?:pars|call)\\w* .{0,20}(?:tool|function)"
     ),
-    "tool_history": "tool_use.{0,80}tool_result|followed by tool mess|no tool output|thought.signature",
-    "no_tools": "(?:not|n't) support tool|enable-auto-tool-choice|requires --jinja",
+    "tool_history": (
+        "tool_use.{0,80}tool_result|followed by tool mess|no tool output|thought.signature"
+        "|must be passed back"
+    ),
+    "turn_order": "roles must alternate",
+    "not_stored": "(?:item|previous response) with id .{0,120}not found",
+    "no_tools": "(?:not|n't|found that) support tool|enable-auto-tool-choice|requires --jinja",
     "limit_renamed": "use .?max_completion_tokens",
     "limit_under_budget": f"{_LIMIT}.{{0,30}}greater than.{{0,20}}budget",
     "limit_too_high": (
         rf"{_LIMIT}\W{{0,3}}(?:(?:is|must be|value) )?(?:too large|less than|at most|<=|exceeds|\d+ > \d+)"
-        rf"|valid range of {_LIMIT}|range of {_LIMIT} should"
+        rf"|valid range of {_LIMIT}|range of {_LIMIT} should|{_LIMIT}.{{0,30}}(?:model limit|supported range)"
     ),
     "over_quota_of_tokens": "request too large.{0,160}tokens per",
     "out_of_memory": "out of memory|more system memory",
     "tokens": r"\btokens\b",
-    "bytes": r"(?:payload|entity|body|image|request) (?:size |is )?(?:too large|exceeds)|\d ?(?:mb|bytes)\b",
+    "bytes": (
+        r"(?:payload|entity|body|image|request size) (?:size |is )?(?:too large|exceeds)"
+        r"|request (?:is )?too large|\d ?(?:mb|bytes)\b"
+    ),
 }
 
 # `gen_ai.provider.name` by the host's domain. Any other host goes by the client library's name.

@@ -4,7 +4,7 @@ from whystop.formats.choice import REASONING, TEXT, Choice
 from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
-from whystop.formats.requests import Layout, Server
+from whystop.formats.requests import STRICT_JSON, Layout, Server
 from whystop.formats.resending import Resending, in_both_cases, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Generation, Reply, Request
@@ -30,6 +30,7 @@ _SETTINGS = {
     "frequencyPenalty": "frequency_penalty",
     "presencePenalty": "presence_penalty",
     "seed": "seed",
+    "thinkingConfig": "thinking",
 }
 
 
@@ -85,8 +86,12 @@ class GeminiReader(Reader):
 
     def _with_slack(self, generation: Generation) -> Generation:
         short_by = (self.request.limit or 0) - (generation.tokens or 0)
-        near = generation.claim is Cause.MAX_TOKENS and 0 < short_by <= _UNCOUNTED_TOKENS
-        return generation._replace(tokens_whole=False) if near else generation
+        if not 0 < short_by <= _UNCOUNTED_TOKENS:
+            return generation
+        if not self.choices and generation.claim is None and generation.reasoned:
+            # Where thinking took all of the limit, no candidate may come, and so no reason.
+            generation = generation._replace(claim=Cause.MAX_TOKENS, claim_inferred=True)
+        return generation._replace(tokens_whole=False) if generation.claim is Cause.MAX_TOKENS else generation
 
 
 def _read_usage(usage: Members) -> Usage:
@@ -127,7 +132,8 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
         tool_config = _in_camel_case(fields(body.get("toolConfig") or config.get("toolConfig")))
         settings["tool_choice"] = fields(tool_config.get("functionCallingConfig")).get("mode")
     if config.get("responseMimeType") == "application/json":
-        settings["response_format"] = {"type": "json_object"}
+        has_schema = config.get("responseSchema") or config.get("responseJsonSchema")
+        settings["response_format"] = STRICT_JSON if has_schema else {"type": "json_object"}
     if "/publishers/" in path or "/locations/" in path:
         server = server._replace(provider="gcp.vertex_ai")
     request = _LAYOUT.read(settings, server)

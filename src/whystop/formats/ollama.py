@@ -4,7 +4,7 @@ from whystop.formats.choice import REASONING, TEXT
 from whystop.formats.format import Fit, Format, Keys
 from whystop.formats.reader import Reader
 from whystop.formats.reasons import Reason, read_reason
-from whystop.formats.requests import Layout, Server
+from whystop.formats.requests import STRICT_JSON, Layout, Server
 from whystop.formats.resending import ByType, Resending, opaque
 from whystop.formats.usage import Usage
 from whystop.model import Reply, Request
@@ -58,6 +58,7 @@ class OllamaReader(Reader):
 
 
 def _read_request(body: Members, server: Server, path: str) -> Request:
+    form = body.get("format")
     # A stop or a limit outside `options` is ignored by the server.
     settings = {
         **fields(body.get("options")),
@@ -65,7 +66,8 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
         "stream": body.get("stream") is not False,
         "tools": body.get("tools"),
         "infill": bool(body.get("suffix") or body.get("raw")),
-        "response_format": {"type": "json_object"} if body.get("format") else None,
+        "think": body.get("think"),
+        "response_format": STRICT_JSON if fields(form) else {"type": "json_object"} if form else None,
     }
     return (_CHAT if body.get("messages") else _GENERATE).read(settings, server)
 

@@ -36,6 +36,15 @@ _TOOL_SCHEMAS = (
 _PLAIN = frozenset({str, int})
 # The first two are vLLM's, the last is llama.cpp's.
 _JSON_SCHEMAS = ("structured_outputs", "guided_json", "json_schema")
+_REASONING = (
+    *("reasoning_effort", "reasoning", "thinking", "think", "thinking_level"),
+    *("enable_thinking", "chat_template_kwargs"),
+)
+_ABOUT_REASONING = re.compile("(?:enable_)?thinking(?:_?[bBlL].*)?|enabled|effort|budget_tokens|type")
+_LEAST_BUDGET = 1024
+
+STRICT_JSON = {"type": "json_schema", "strict": True}
+"""The `response_format` that stands for a schema in an API that enforces every one."""
 
 _Digest = Callable[[object], Hashable]
 _Json = Literal["any", "strict"] | None
@@ -79,6 +88,7 @@ class Layout:
             **dict.fromkeys(("tools", "functions"), _tools),
             **dict.fromkeys(("tool_choice", "function_call"), _tool_choice),
             **dict.fromkeys(_JSON_SCHEMAS, _schema),
+            **dict.fromkeys(_REASONING, _is_little_reasoning),
             "structured_outputs": _structured_outputs,
             **{path[0]: partial(_output_format, path[1:]) for path in self.output_formats},
             **self.digests,
@@ -140,6 +150,7 @@ def _request(
         must_call_tool=tool_choice == "required",
         calls_barred=tool_choice == "none",
         strict_schema="strict" in json,
+        reasons_little=any(map(get, _REASONING)),
         stop_patterns=_texts(get("stop_regex")),
     )
     return layout.adjust(request, body, server)
@@ -182,6 +193,16 @@ def _tool_choice(choice: object) -> Literal["required", "none"] | None:
     if not isinstance(choice, str) or choice.lower() in _FREE_TO_CHOOSE:
         return None
     return "none" if choice.lower() == "none" else "required"
+
+
+def _is_little_reasoning(setting: object) -> bool:
+    """Read a switch, a level or a budget, which may stand inside an object."""
+    if isinstance(setting, dict):
+        inner = (value for name, value in setting.items() if _ABOUT_REASONING.fullmatch(str(name)))
+        return any(_is_little_reasoning(value) for value in inner if not isinstance(value, dict))
+    if isinstance(setting, str):
+        return setting.lower() in ("none", "disabled", "minimal", "low")
+    return setting is False or (type(setting) is int and 0 <= setting <= _LEAST_BUDGET)
 
 
 def _output_format(path: tuple[str, ...], value: object) -> _Json:

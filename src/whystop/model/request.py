@@ -46,6 +46,8 @@ class Request(NamedTuple):
     """Tools are sent, and `tool_choice` lets none be called."""
     strict_schema: bool = False
     """The server is asked to hold the text to a schema."""
+    reasons_little: bool = False
+    """The request switches reasoning off, or asks for a low effort."""
     stop_patterns: tuple[str, ...] = ()
     """Stops that are regular expressions."""
     infill: bool = False

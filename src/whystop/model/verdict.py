@@ -42,6 +42,7 @@ class ChoiceVerdict(NamedTuple):
     """The cases behind the findings that concern the request."""
     error: Interruption | None
     timing: Timing | None
+    input_tokens: int | None = None
 
     @property
     def cause(self) -> Cause:

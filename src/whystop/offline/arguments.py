@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from whystop.formats.requests import STRICT_JSON
 from whystop.model.fields import Members, fields
 from whystop.offline.documents import as_json, as_text
 
 _LEFT_OUT = ("NotGiven", "Omit")
-_SCHEMA = {"type": "json_schema", "strict": True}
 # The arguments of `parse` that take a class, and the member that each becomes.
 _FORMATS: dict[str, Members] = {
-    "response_format": {"response_format": _SCHEMA},
-    "text_format": {"text": {"format": _SCHEMA}},
-    "output_format": {"output_format": _SCHEMA},
+    "response_format": {"response_format": STRICT_JSON},
+    "text_format": {"text": {"format": STRICT_JSON}},
+    "output_format": {"output_format": STRICT_JSON},
 }
 
 

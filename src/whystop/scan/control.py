@@ -25,7 +25,7 @@ _OTHER = """
 <|python_start|> <|python_end|> <|START_RESPONSE|> <|END_RESPONSE|> <|START_THINKING|> <|END_THINKING|>
 <|START_ACTION|> <|END_ACTION|> <｜tool▁sep｜> <｜tool▁call▁end｜> <｜tool▁calls▁end｜> <seed:bos> [gMASK]
 <pad> <|pad|> <｜▁pad▁｜> <|finetune_right_pad_id|> <|vision_pad|> <|START_TEXT|> <|END_TEXT|>
-<|SYSTEM_TOKEN|> <|START_TOOL_RESULT|> <|END_TOOL_RESULT|> <BOS_TOKEN> <EOS_TOKEN>
+<|SYSTEM_TOKEN|> <|START_TOOL_RESULT|> <|END_TOOL_RESULT|> <BOS_TOKEN> <EOS_TOKEN> <|end_of_box|>
 """
 END_TOKENS = frozenset(_END.split())
 CONTROL_TOKENS = END_TOKENS | frozenset(_OTHER.split())
@@ -36,6 +36,7 @@ FAMILIES = {
     "<｜DSML｜…>": r"</?[｜|]{1,2}DSML[｜|][^<>\n]{0,80}>",  # DeepSeek
     "<｜…｜>": r"<｜[\w▁]{1,40}｜>",  # DeepSeek, Hunyuan
     "<unused…>": r"<unused\d{1,6}>",  # Gemma
+    "<ctrl…>": r"<ctrl\d{1,3}>",  # Gemini
     "<|reserved…|>": r"<\|reserved_(?:special_token_|token_)?\d{1,6}\|>",  # Llama, Harmony, Kimi
     "<|extra…|>": r"<\|extra_\d{1,6}\|>",  # Qwen
     "<|placeholder…|>": r"<\|(?:placeholder|dummy_)\d{1,6}\|>",  # Phi

@@ -22,10 +22,13 @@ _TITLE = 90
 """Few titles and lines of verse are longer."""
 
 _ITEM = Lazy(r"\s*(?:[-*+•・]\s|\(?(?:\d{1,3}|[a-z])[.)、）](?!\d))")
+_BARE_ITEM = Lazy(r"\s*\d{1,3}[.)]?")
+_NUMBERED = Lazy(r"[\s#*]*(\d{1,3})[.)、）](?!\d)")
+_ABBREVIATION = Lazy(r"\b(?:[A-Z][a-z]{1,3}|vs)\.")
 # A Western sentence ends in a mark and a space, unless the mark follows a list number or an initial.
 _SENTENCE_BREAK = Lazy(rf"(?:[^\W\d]{{2}}|[)\"”»%]|\d\d)(?:\.| ?[!?])[)\"”»*]*\s+\S|[{SENTENCE_ENDS[3:]}].")
-# An address, a hashtag, an attribution, or indented code.
-_NEVER_CLOSED = Lazy(r"(?:https?://|www\.|\S@|#)\S+\Z|\A\s*(?:[—–~]|--)|\A(?: {4}|\t)(?!\s*[-*+] )")
+# An address, a hashtag, an attribution, a copyright notice, or indented code.
+_NEVER_CLOSED = Lazy(r"(?:https?://|www\.|\S@|#)\S+\Z|\A\s*(?:[—–~©]|--)|\A(?: {4}|\t)(?!\s*[-*+] )")
 _OPENS_AS_JSON = Lazy(r'\s*(?:\[\s*)?\{\s*"')
 _FENCED = Lazy(r"(?ms)^ *```.*?```(?=\n)")
 _RESULT = Lazy(r"(?:\d|\b[A-Z])\Z")
@@ -55,12 +58,14 @@ def breaks_off(text: str, in_fence: bool) -> BreaksOff | None:
         return "row" if _is_short_row(last, lines[-1].strip() if lines else "") else None
     if _OPENING_QUOTE.re.search(last[-3:]) and (last[-1] not in '`"' or last.count(last[-1]) % 2):
         return "quote"
-    if not _ends_in_a_word(last) or _NEVER_CLOSED.re.search(last[-200:]):
+    if _BARE_ITEM.re.fullmatch(last) and _is_next_item(last, lines):
+        return "item"
+    if not _ends_in_a_word(last) or (not lines and _width(last) < _LABEL):
         return None
-    if not lines and _width(last) < _LABEL:
-        return None
-    if _leaves_open(last):
+    if _leaves_open(last) and not last.startswith(("    ", "\t")):
         return "bracket"
+    if _NEVER_CLOSED.re.search(last[-200:]):
+        return None
     if _FIGURE.re.search(last[-48:]) or _is_attribution(last, lines):
         return None
     if _ITEM.re.match(last):
@@ -104,6 +109,13 @@ def _is_attribution(last: str, lines: list[str]) -> bool:
     return _ATTRIBUTION.re.search((last if is_list else above[-1] + last)[-80:]) is not None
 
 
+def _is_next_item(number: str, lines: list[str]) -> bool:
+    """Whether this number goes on from a list's last one. Without its mark, it may also be an answer."""
+    numbers = [0, *(int(found[1]) for found in map(_NUMBERED.re.match, lines) if found)]
+    is_marked = number.endswith((".", ")")) and any(lines)
+    return int(number.strip().rstrip(".)")) == numbers[-1] + 1 and (is_marked or len(numbers) > 2)
+
+
 def _is_cut_item(last: str, lines: list[str]) -> bool:
     items = [line for line in lines if _ITEM.re.match(line) and not _introduces(line)]
     siblings = [line for line in items if _indent(line) == _indent(last)][-3:]
@@ -115,6 +127,10 @@ def _is_cut_item(last: str, lines: list[str]) -> bool:
 
 def _is_cut_sentence(last: str, lines: list[str]) -> bool:
     width = _width(last)
+    if width <= _TITLE:
+        if last[:1].isascii() and last[:1].islower():  # a command, or casual writing
+            return False
+        last = last if lines else _ABBREVIATION.re.sub("", last)  # as titles have them
     if width > _LABEL and _SENTENCE_BREAK.re.search(last):
         return True
     prose = [line for line in lines if _is_prose(line)]
@@ -137,7 +153,7 @@ def _is_signature(last: str, lines: list[str]) -> bool:
     """A name has no word in lower case at its end, unless a farewell leads up to it."""
     if "".join(lines[-2:]).rstrip().endswith(tuple(_COMMAS)):
         return True
-    return _width(last) <= _NAME and not last.split()[-1].islower()
+    return _width(last) <= _NAME and not (last.split()[-1].islower() or last.endswith(_JOINING))
 
 
 def _is_prose(line: str) -> bool:
