@@ -4,6 +4,8 @@ It waits on bare locks. Releasing one is safe in a signal handler, and gevent an
 they patch threads.
 """
 
+import inspect
+import signal
 import threading
 from contextlib import suppress
 from functools import partial
@@ -61,6 +63,7 @@ class Worker:
         _wake(self._asleep)
 
     def _work(self, waiting: dict[Job, Errand], asleep: threading.Lock) -> None:
+        _block_sigpipe()
         while waiting or waiting is self._waiting:
             asleep.acquire()
             while waiting:
@@ -71,3 +74,10 @@ class Worker:
 def _wake(asleep: threading.Lock) -> None:
     with suppress(RuntimeError):  # it is awake already
         asleep.release()
+
+
+def _block_sigpipe() -> None:
+    """Many programs let SIGPIPE kill them, and a write to a Collector that has hung up raises it."""
+    is_real_thread = inspect.isbuiltin(threading.get_ident)  # a greenlet would block it for the program too
+    if is_real_thread and hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
