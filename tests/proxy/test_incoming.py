@@ -35,6 +35,7 @@ def test_refusals_are_clear_and_reach_no_server(proxy, listener):
     with pytest.raises(BlockingIOError):
         listener.accept()
     assert proxy.spans() == []
+    assert "refused a call, which is not counted" in proxy.log
 
 
 def test_unusual_requests_are_forwarded_and_observed(proxy, listener):

@@ -62,6 +62,7 @@ def test_mistakes_get_one_line():
             ("api.example.test", 0, "starts with http:// or https://"),
             ("https://me:a-secret@127.0.0.1", 0, "holds no key"),
             ("http://127.0.0.1/?key=a-secret", 0, "holds no key"),
+            ("http://localhost:9", 9, "own address"),
             ("http://127.0.0.1:9", taken.getsockname()[1], "cannot listen on port"),
         ):
             said = run_whystop("proxy", "--upstream", upstream, "--port", port, status=2).stderr

@@ -1,5 +1,7 @@
 """Reaching the upstream: TLS, a company's proxy, and failure."""
 
+import gzip
+import json
 import signal
 import socket
 import ssl
@@ -8,15 +10,17 @@ import time
 from base64 import b64encode
 from contextlib import suppress
 
+import brotli
 import pytest
 import requests
 import trustme
+from urllib3.response import zstd
 
 from tests.proxy.wire import answer, dial, post, reset, take
 from tests.support.captured import eventually
 from tests.support.native import root
 from tests.support.programs import free_port, run_whystop
-from tests.support.scripted import DROP, Script, ScriptedServer
+from tests.support.scripted import DROP, Script, ScriptedServer, completion
 from tests.support.sidecar import sidecar
 
 
@@ -53,7 +57,27 @@ def test_a_prefix_is_kept_and_nothing_is_followed_or_tried_again(server):
     server.will_send(Script([], 307, headers={"Location": "/elsewhere"}), Script([], 503))
     with sidecar(f"{root(server)}/api/v1/") as proxy:
         assert [ask(proxy, "/chat/completions").status_code for _ in range(2)] == [307, 503]
+        assert [span["error.type"] for span in proxy.spans(1)] == ["503"]
     assert [request.path for request in server.received] == ["/api/v1/chat/completions"] * 2
+
+
+def test_a_redirect_past_the_proxy_is_told_and_is_no_failure(server):
+    server.will_send(Script([], 308, headers={"Location": server.url}))
+    with sidecar(root(server)) as proxy:
+        assert ask(proxy).status_code == 308
+        assert (proxy.finish(signal.SIGTERM), proxy.spans()) == (0, [])
+        assert "redirected past the proxy" in proxy.log
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"), [("gzip", gzip.compress), ("br", brotli.compress), ("zstd", zstd.compress)]
+)
+def test_a_compressed_reply_is_read(server, encoding, compress):
+    body = compress(json.dumps(completion("It was", "length")).encode())
+    server.will_send(Script([body], 200, "application/json", {"Content-Encoding": encoding}))
+    with sidecar(root(server)) as proxy:
+        assert ask(proxy).json()["choices"]
+        assert proxy.spans(1)[0]["whystop.outcome"] == "truncated"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ since waking a task for each chunk of a stream would cost more than all else tha
 
 import asyncio
 import socket
+import ssl
 import struct
 from contextlib import suppress
 
@@ -82,6 +83,8 @@ class ProxiedConnection(asyncio.Protocol):
             except OSError as error:
                 self._exchange.end(Interruption(Cause.ERROR, error_type=type(error).__name__))
                 reason = f"cannot reach {self._upstream.origin}: {error.strerror or type(error).__name__}"
+                if isinstance(error, ssl.SSLCertVerificationError):
+                    reason += "; SSL_CERT_FILE can name the authority to trust"
                 faults.warn_once(reason)
                 raise Refusal(502, reason) from None
             if self._link.tcp.is_closing():

@@ -16,6 +16,8 @@ from whystop.proxy.incoming import Incoming
 from whystop.proxy.upstream import Upstream
 
 _OFFER_OF_HTTP2 = (b"upgrade", b"http2-settings", b"connection")
+_SENT_AGAIN = (307, 308)
+"""A client follows these with the same request, which is then the one that ends."""
 
 
 class ProxiedExchange:
@@ -89,6 +91,11 @@ class ProxiedExchange:
         self._runs_until_closed = headers.keys().isdisjoint(("content-length", "transfer-encoding"))
         if self._wants_no_body:
             self.end()
+        elif self._call is not None and self._status in _SENT_AGAIN and "location" in headers:
+            self._call.call.discard()
+            self._call = None
+            if "//" in headers["location"]:
+                faults.report_unobserved("calls that are redirected past the proxy are not observed")
         elif self._call is not None:
             self._call.see_head(self._status, headers)
 

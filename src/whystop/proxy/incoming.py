@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import h11
 
+from whystop.process import faults
+
 LARGEST_BODY = 64 * 2**20
 LARGEST_HEAD = 2**18
 READ_BYTES = 2**16
@@ -69,4 +71,6 @@ async def read_request(
 
 def _check_size(size: int) -> None:
     if size > LARGEST_BODY:
-        raise Refusal(413, f"a request's body may have at most {LARGEST_BODY >> 20} MB")
+        reason = f"a request's body may have at most {LARGEST_BODY >> 20} MB"
+        faults.report_unobserved(f"the proxy refused a call, which is not counted: {reason}")
+        raise Refusal(413, reason)

@@ -192,6 +192,10 @@ class Call:
         self.partly_read, self.fault = True, stage
         faults.report(stage)
 
+    def discard(self) -> None:
+        """Record nothing, since this turned out to be no generation. A span that never ends is not sent."""
+        unsettled.pop(self, None)
+
     def settle(self, interruption: Interruption | None = None, end_ns: int | None = None) -> None:
         """Record the ending. Later calls do nothing."""
         source = unsettled.pop(self, None)

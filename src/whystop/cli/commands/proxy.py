@@ -30,6 +30,8 @@ def execute(arguments: argparse.Namespace) -> int:
     from whystop.proxy import server
 
     host = arguments.host
+    if upstream.authority in (f"{each}:{arguments.port}" for each in (host, "localhost", "127.0.0.1")):
+        raise UserError("--upstream is the proxy's own address; give another --port")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, arguments.port), family=family)
