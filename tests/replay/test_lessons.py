@@ -54,3 +54,22 @@ def test_a_reply_that_fits_the_old_limit_proves_nothing(server, keep, replay):
     keep()
     said = replay()
     assert ("prove nothing" in said, "Write" in said) == (True, False)
+
+
+def test_a_reply_that_runs_on_is_judged_as_the_other_stop_would_end_it(server, keep, replay):
+    keep(request={"stop": ["\n\n", "\nUser:"], "max_tokens": 200}, ending=AT_A_STOP)
+    server.default = whole(completion("Steps:\n\nOpen it." + "\nUser: And then?" * 40, "length", 200))
+    said = replay()
+    assert ("Healthy: 1 of 1" in said, 'Remove the stop "\\n\\n" at' in said) == (True, True)
+
+
+def test_a_limit_of_one_is_no_fix(server, keep, replay):
+    keep()
+    server.default = whole(completion("It", "length", 1))
+    assert "Not healthy" in replay("--max-tokens", 1)
+
+
+def test_each_model_is_named_where_there_are_several(keep, replay):
+    keep(ending={"model": "small"}), keep(ending={"model": "large"})
+    said = replay()
+    assert (" on small: was" in said, " on large: was" in said) == (True, True)

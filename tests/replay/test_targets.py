@@ -193,3 +193,14 @@ def test_a_protective_limit_leaves_room_above_the_thinking_budget(keep):
     kept = read_kept(keep(url=f"{LOCAL}/v1/messages", api="messages", request=thinking))
     (replay,) = make_plan(kept, Options(Changes(stops=()))).replays
     assert replay.after.limit == 6096
+
+
+def test_an_address_that_lost_a_key_has_to_be_given(goes):
+    assert "with --base-url" in goes(f"{LOCAL}/bot/*{CHAT}")
+    assert goes(f"{LOCAL}/bot/*{CHAT}", f"{LOCAL}/bot/key/v1") == (f"{LOCAL}/bot/key{CHAT}",)
+
+
+def test_openais_project_goes_with_openais_key_alone(goes, monkeypatch):
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj_1")
+    assert goes(f"https://api.openai.com{CHAT}")[1:] == ("Bearer of-openai", "proj_1")
+    assert goes(LOCAL + CHAT, None, "OTHER_KEY")[1:] == ("Bearer other",)

@@ -1,5 +1,6 @@
 """`--keep` and WHYSTOP_KEEP: the text of suspect calls, on one disk and nowhere else."""
 
+import re
 import stat
 import sys
 from types import SimpleNamespace
@@ -62,6 +63,12 @@ def test_each_problem_is_bounded_across_runs(run_kept, tmp_path):
     assert len(list((tmp_path / "kept").iterdir())) == kept.MOST_OF_A_PROBLEM
 
 
+def test_the_kept_calls_are_a_sample_of_the_run_and_not_its_start(run_kept, tmp_path):
+    run_kept("--out", "run.jsonl", calls=60)
+    ends = sorted(map(int, re.findall(r'"endTimeUnixNano":"(\d+)"', (tmp_path / "run.jsonl").read_text())))
+    assert {ends.index(call.end_ns) // 20 for call in read_kept(tmp_path / "kept")} == {0, 1, 2}
+
+
 def test_the_whole_folder_is_bounded_and_other_files_stay(tmp_path, monkeypatch):
     monkeypatch.setattr(kept, "MOST_FILES", 3)
     for name in ("notes.json", *(f"{n:08x}-{n}-00000000.json" for n in range(9))):
@@ -120,13 +127,13 @@ def keep(tmp_path):
     return keep
 
 
-def test_a_full_problem_is_renewed_once_a_minute_and_crowds_out_no_other(keep):
+def test_a_full_problem_is_renewed_ever_less_but_each_minute_and_crowds_out_no_other(keep):
     for end_ns in range(MINUTE, MINUTE + 25):
         ends = [call.end_ns - MINUTE for call in keep(end_ns)]
-    assert ends == list(range(19, -1, -1))
+    assert ends == [24, 22, *range(20, 2, -1)]
     assert len(keep(MINUTE + 26, workload="another")) == 21
-    ends = [call.end_ns - MINUTE for call in keep(2 * MINUTE + 19) if call.ending.workload == "default"]
-    assert ends == [MINUTE + 19, *range(19, 0, -1)]
+    ends = [call.end_ns - MINUTE for call in keep(2 * MINUTE + 24) if call.ending.workload == "default"]
+    assert ends == [MINUTE + 24, 24, 22, *range(20, 3, -1)]
 
 
 def test_the_folder_is_bounded_in_bytes(keep, monkeypatch, tmp_path):

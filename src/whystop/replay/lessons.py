@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from whystop.diagnosis import judge
 from whystop.diagnosis.naming import AS_SENT, quoted
 from whystop.diagnosis.summary import summarise
+from whystop.model import Generation, Reply
+from whystop.model.exchange import Exchange
 from whystop.model.verdict import ChoiceVerdict
-from whystop.model.vocabulary import OUTCOME_OF, Finding, Outcome
+from whystop.model.vocabulary import OUTCOME_OF, Cause, Finding, Outcome
 from whystop.offline.kept import last_words
 from whystop.replay.changes import has_suspect_stop
 from whystop.replay.plan import Replay
 from whystop.replay.sending import Result
+from whystop.scan import ChoiceScanner
 
 _MISTYPED = (Finding.STOP_ESCAPED, Finding.STOP_INVISIBLE, Finding.STOP_INVALID)
 
@@ -23,7 +27,7 @@ class _NewReply(NamedTuple):
 
     @property
     def is_healthy(self) -> bool:
-        return not self.choice.suspect
+        return not self.choice.suspect and self.choice.cause is not Cause.MAX_TOKENS  # a limit of 1 is no fix
 
     @property
     def first_stop(self) -> str | None:
@@ -41,14 +45,14 @@ class _NewReply(NamedTuple):
 def lessons(results: Sequence[Result], place: str) -> Iterator[str]:
     """The results are of one feature's problem under one change. `place` is where its call is written."""
     replies = [
-        _NewReply(result.replay, choice, text)
+        _with_other_stops(_NewReply(result.replay, choice, text))
         for result in results
         for choice, text in zip(result.verdict.choices, result.texts, strict=False)
     ]
     healthy = [each for each in replies if each.is_healthy]
     yield _headline(replies, healthy)
     yield from _of_removed_stops([each for each in replies if each.choice.outcome is not Outcome.FAILED])
-    troubles = Counter(summarise(each.choice, AS_SENT) for each in replies if not each.is_healthy)
+    troubles = Counter(summarise(each.choice, AS_SENT) for each in replies if each.choice.suspect)
     yield from (f"{count} of {len(replies)}: {summary}" for summary, count in troubles.most_common(3))
     if len(healthy) == len(replies):
         yield from _what_to_write(replies, place)
@@ -57,9 +61,25 @@ def lessons(results: Sequence[Result], place: str) -> Iterator[str]:
         yield f"ends: {quoted(said)}"
 
 
+def _with_other_stops(reply: _NewReply) -> _NewReply:
+    """Only the stop that fires first is to go, so judge a reply that ran on as the others would end it."""
+    stop, request = reply.first_stop, reply.replay.after
+    if reply.is_healthy or stop is None or (text := reply.without_only(stop)) == reply.text:
+        return reply
+    scanner = ChoiceScanner(request)
+    scanner.text(text)
+    ended = Generation(claim=Cause.STOP_SEQUENCE, exact=True, output=scanner.finish())
+    return reply._replace(choice=judge(Exchange(request, Reply((ended,)))).leading)
+
+
 def _headline(replies: list[_NewReply], healthy: list[_NewReply]) -> str:
     state = "Healthy" if len(healthy) == len(replies) else "Partly healthy" if healthy else "Not healthy"
-    counts = [each.choice.generation.tokens for each in healthy if each.choice.generation.tokens is not None]
+    # An estimate may be above the limit that the reply ended under.
+    counts = [
+        min(tokens, each.replay.after.limit or tokens)
+        for each in healthy
+        if (tokens := each.choice.generation.tokens) is not None
+    ]
     about = "about " * any(each.choice.generation.tokens_estimated for each in healthy)
     within = f", within {about}{max(counts):,} tokens" if counts else ""
     noun = "generation" if len(replies) == 1 else "generations"

@@ -7,12 +7,14 @@ for those, and for this machine.
 
 import ipaddress
 import os
+import re
 from typing import NamedTuple
 from urllib.parse import SplitResult, quote, urlsplit
 
 from whystop.formats.resending import Resending
 from whystop.offline.kept import KeptCall
 from whystop.replay import LeftOutError
+from whystop.sinks.credentials import HIDDEN
 
 
 class Vendor(NamedTuple):
@@ -50,6 +52,7 @@ _VENDORS = {
     "openrouter": Vendor("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)),
 }
 _BEARER_TOKENS = ("ANTHROPIC_AUTH_TOKEN", "AZURE_OPENAI_AD_TOKEN")
+_WHO_PAYS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _LOCAL_OLLAMA = "http://127.0.0.1:11434"
 _DEPLOYMENTS = "/openai/deployments/"
 
@@ -97,7 +100,7 @@ def is_picked(call: KeptCall, hosts: tuple[str, ...]) -> bool:
 def target_of(call: KeptCall, provider: str, how: Resending, routing: Routing) -> Target:
     """Choose the address and the key for a call. `provider` is the maker of the call's format."""
     url = _url(call, provider, how, routing.base_url)
-    if (parts := parsed(url)) is None:
+    if (parts := parsed(url)) is None or HIDDEN in parts.path.split("/"):
         raise LeftOutError(f"give the address of {server_of(call)} with --base-url")
     vendor, is_vendors_host = _vendor_at(parts, provider)
     is_named = routing.base_url is not None or is_picked(call, routing.hosts)
@@ -119,7 +122,11 @@ def target_of(call: KeptCall, provider: str, how: Resending, routing: Routing) -
         )
     is_azure = vendor is _AZURE or _DEPLOYMENTS in parts.path
     header = "Authorization" if variable in _BEARER_TOKENS else "api-key" if is_azure else how.key_header
-    return Target(url, variable, {header: f"Bearer {key}" if header == "Authorization" else key})
+    headers = {header: f"Bearer {key}" if header == "Authorization" else key}
+    for name, payer in _WHO_PAYS.items() if variable == "OPENAI_API_KEY" else ():
+        if re.fullmatch(r"[\w-]+", value := os.environ.get(payer, "").strip(), re.ASCII):
+            headers[name] = value
+    return Target(url, variable, headers)
 
 
 def _url(call: KeptCall, provider: str, how: Resending, base_url: str | None) -> str:

@@ -8,7 +8,7 @@ what was left out are kept.
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urlsplit, urlunsplit
 
 from whystop.formats.resending import Shape, unlisted
 from whystop.scan.patterns import Lazy
@@ -19,6 +19,11 @@ _SECRET_NAME = Lazy(
 _PLAIN_PIECE = Lazy(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,5}|\d{1,8}|[a-z]{0,4}\d{1,3}[a-z]?|[^\x00-\x7f]+")
 _STORED_ID = Lazy(r"(?:resp|conv|pmpt|msg|rs|vs|thread|container|file)[_-]\w+|cachedContents/\w+")
 """The id of something that the server stores, which is useless without the key."""
+_KEY_IN_PATH = Lazy(r"\A(?:sk-|AIza)|(?=[^\W_]*[a-z])(?=[^\W_]*[A-Z])(?=[^\W_]*\d)[^\W_]{20}")
+"""The ids of accounts and projects, which a replay needs, are written in one case."""
+_NOT_A_MODEL = Lazy(r"(?<=/)(?<!/model/)(?<!/models/)(?<!/deployments/)[^/]+")
+HIDDEN = "*"
+"""Stands for a part of a path that was not kept."""
 _MEANINGFUL_HEADERS = ("anthropic-version", "anthropic-beta", "openai-beta")
 
 
@@ -54,11 +59,12 @@ def _is_plain(text: str) -> bool:
 
 
 def address(url: str) -> str:
-    """Give an address without its user and password, and without any parameter that could be a key."""
+    """Give an address without its user and password, and without any part that could be a key."""
     parts = urlsplit(url)
     pairs = [(pair, *map(unquote, pair.partition("=")[::2])) for pair in parts.query.split("&") if pair]
     query = (pair for pair, name, value in pairs if not _SECRET_NAME.re.search(name) and _is_plain(value))
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="&".join(query), fragment="").geturl()
+    path = _NOT_A_MODEL.re.sub(lambda at: HIDDEN if _KEY_IN_PATH.re.search(at[0]) else at[0], parts.path)
+    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], path, "&".join(query), ""))
 
 
 def meaningful(headers: Mapping[str, object]) -> dict[str, str]:

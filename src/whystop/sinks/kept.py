@@ -29,7 +29,7 @@ FILE_NAME = r"([0-9a-f]{8})-([0-9]{1,19})-[0-9a-f]{8}\.json"
 MOST_OF_A_PROBLEM, MOST_FILES = 20, 1000
 _MOST_BYTES = 200 * 2**20
 _REFRESH_NS = 60 * 10**9
-"""Once a problem has its 20 files, the oldest is replaced at most this often."""
+"""However many calls a problem has had, one is kept after this long."""
 JSON_STYLES: dict[str, dict[str, Any]] = {
     "compact": {"separators": (",", ":"), "ensure_ascii": False},
     "compact ascii": {"separators": (",", ":")},
@@ -45,7 +45,7 @@ class Keeper:
         self._folder, self._routes, self._at_once = folder, routes, run_notes is not None
         self._run = run_notes and run_id(run_notes)
         self._kept: dict[int, tuple[int, int]] = {}
-        """For each problem, how many calls this process has kept, and when it kept the last."""
+        """For each problem, how many calls this process has had, and when it last kept one."""
 
     def keep(self, call: SettledCall) -> None:
         places = tuple(each.place for each in (call.site, *(call.callers or ())) if each)
@@ -61,9 +61,11 @@ class Keeper:
         # Past that many problems, the new ones share one allowance.
         counted_as = problem if problem in self._kept or len(self._kept) < MOST_FILES else 0
         count, last_ns = self._kept.get(counted_as, (0, 0))
-        if count >= MOST_OF_A_PROBLEM and call.end_ns - last_ns < _REFRESH_NS:
+        # Ever fewer are written, so the newest files stay a sample of most of the run.
+        is_due = count % (count // MOST_OF_A_PROBLEM + 1) == 0 or call.end_ns - last_ns >= _REFRESH_NS
+        self._kept[counted_as] = count + 1, call.end_ns if is_due else last_ns
+        if not is_due:
             return
-        self._kept[counted_as] = count + 1, call.end_ns
         name = f"{problem:08x}-{call.end_ns}-{os.urandom(4).hex()}.json"
         write = partial(self._write, name, call, index)
         if self._at_once:

@@ -82,9 +82,10 @@ def execute(arguments: argparse.Namespace) -> int:
     by_problem = defaultdict(list)
     for result in results:
         by_problem[result.replay.kept.problem, result.replay.changes].append(result)
+    has_several_models = len({result.replay.kept.ending.model for result in results}) > 1
     for own in by_problem.values():
         say()
-        say(_heading(own[0].replay), "bold")
+        say(_heading(own[0].replay, has_several_models), "bold")
         for lesson in lessons(own, _place(own[0].replay.kept)):
             say(f"  {lesson}")
     if results:
@@ -133,12 +134,13 @@ def _calls(count: int) -> str:
     return f"{count:,} call{'s' * (count != 1)}"
 
 
-def _heading(replay: Replay) -> str:
+def _heading(replay: Replay, with_model: bool) -> str:
     call, (stops, limit) = replay.kept, replay.changes
     tried = [f"a limit of {limit:,}"] if limit is not None else []
     tried += [] if stops is None else ["other stops" if stops else "no stop"]
     was = ", with ".join(filter(None, (call.ending.cause, ", ".join(call.findings))))
-    return f"{call.feature.name}: was {was}; sent {'with ' + ' and '.join(tried) if tried else 'unchanged'}"
+    whose = call.feature.name + f" on {call.ending.model}" * with_model
+    return f"{whose}: was {was}; sent {'with ' + ' and '.join(tried) if tried else 'unchanged'}"
 
 
 def _place(call: KeptCall) -> str:
