@@ -165,3 +165,7 @@ def test_the_parameter(error, parameter):
 )
 def test_who_cancelled_by_the_name_of_an_error(name, source):
     assert cancelled_by(name) == source
+
+
+def test_a_parameter_ends_before_the_users_own_keys():
+    assert read_error(400, {"error": {"param": "metadata.ann_example"}}).parameter == "metadata"

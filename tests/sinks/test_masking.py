@@ -70,6 +70,7 @@ def test_which_of_two_masked_stops_hit_and_the_application_still_gets_it(capture
         "###",
         "\n11.",
         "<end_code>",
+        "<|reserved_special_token_0|>",
         "\n用户：",
     ],
 )
@@ -99,6 +100,11 @@ def test_what_is_plainly_personal_is_masked_even_in_the_source(captured, server,
     [
         ("ft:gpt-4o:ana.kim@example.com:x1", "ft:gpt-4o:*:x1"),
         ("claude-3-5-sonnet@20240620", "claude-3-5-sonnet@20240620"),
+        ("ft:ana.kim%40example.com", "ft:*"),
+        ("sk-proj-0123456789abcdefghij", "*"),
+        ("https://ana.kim:secret@host/m?key=secret", "https://*host/m*"),
+        ("Tell me where the parcel of ana.kim is right now", "*"),
+        ("Llama 3.3 70B Instruct Turbo", "Llama 3.3 70B Instruct Turbo"),
         ("@cf/meta/llama-3.1", "@cf/meta/llama-3.1"),
     ],
 )
@@ -146,6 +152,25 @@ def test_every_process_exports_a_string_in_one_way_and_a_run_shows_it_as_it_is(t
     assert sent == [["\nVisitor *:", "\nClerk:"]] * 4
     (group,) = json.loads(run_whystop("report", tmp_path / "run.jsonl", "--json").stdout)["groups"]
     assert f"\nVisitor {PEOPLE[3]}:" in [each["stop"] for each in group["stops"]]
+
+
+def test_the_scripts_words_pass_from_any_thread_task_or_worker(tmp_path, server, receiver):
+    script = """
+        import asyncio, multiprocessing, threading, llm
+        if __name__ == "__main__":
+            stops = (["\\nPorter:"],)
+            asyncio.run(asyncio.to_thread(llm.ask, *stops))
+            for kind in (threading.Thread, multiprocessing.get_context("spawn").Process):
+                (worker := kind(target=llm.ask, args=stops)).start()
+                worker.join()
+    """
+    for name, source in (("llm.py", PROGRAM["llm.py"]), ("app.py", script)):
+        (tmp_path / name).write_text(textwrap.dedent(source))
+    server.default = whole(completion())
+    variables = {"WHYSTOP_ENABLED": 1, "OPENAI_BASE_URL": server.url, **receiver.variables()}
+    run(sys.executable, "app.py", cwd=tmp_path, **variables)
+    sent = [span.attributes["gen_ai.request.stop_sequences"] for span in receiver.spans()]
+    assert sent == [["\nPorter:"]] * 3
 
 
 def test_a_name_beside_control_tokens_is_masked_and_they_are_not():

@@ -6,12 +6,14 @@ application.
 """
 
 import inspect
+import linecache
 import sys
 from enum import Enum, auto
 from functools import cache
 from types import CodeType, FrameType
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
+from zlib import crc32
 
 from whystop.context import installs
 from whystop.context.installs import Owner
@@ -90,7 +92,7 @@ def find(inherited: CallSite | None = None) -> CallSite | None:
     first = sys._getframe(1)
     frame: FrameType | None = first
     while frame is not None:
-        kind = _kinds.get(frame.f_code.co_filename) or _classify(frame.f_code, frame.f_globals)
+        kind = _kinds.get(frame.f_code.co_filename) or _classify(frame.f_code.co_filename, frame.f_globals)
         if kind is not _INSTALLED and kind is not _LIBRARY:
             if kind is _APPLICATION:
                 return CallSite(frame.f_code, frame.f_lasti, frame.f_globals.get("__name__") or "")
@@ -120,11 +122,23 @@ def chain(inherited: tuple[CallSite, ...] = ()) -> tuple[CallSite, ...]:
     return tuple(found.values())[:_MOST_CALLERS]
 
 
+def checksum(sites: tuple[CallSite, ...]) -> str:
+    """Give a checksum of the text on these lines."""
+    written = "\n".join(linecache.getline(site.path, site.line).strip() for site in sites)
+    return f"{crc32(written.encode(errors='replace')):08x}"
+
+
 def files() -> dict[str, str]:
     """The path and module of each file in `chain`, which are far cheaper to find than its lines."""
     frames, inherited = _application_frames(())
     found = {each.f_code.co_filename: each.f_globals.get("__name__") or "" for each in frames}
-    return found | {site.path: site.module for site in inherited} if inherited else found
+    found |= {site.path: site.module for site in inherited}
+    # The script led to every call, though it is on no stack of a task, a thread or a spawned worker.
+    script = getattr(sys.modules.get("__main__"), "__dict__", {})
+    path = script.get("__file__")
+    if isinstance(path, str) and (_kinds.get(path) or _classify(path, script)) is _APPLICATION:
+        found[path] = "__main__"
+    return found
 
 
 def _application_frames(inherited: tuple[CallSite, ...]) -> tuple[list[FrameType], tuple[CallSite, ...]]:
@@ -132,7 +146,7 @@ def _application_frames(inherited: tuple[CallSite, ...]) -> tuple[list[FrameType
     frames = []
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        kind = _kinds.get(frame.f_code.co_filename) or _classify(frame.f_code, frame.f_globals)
+        kind = _kinds.get(frame.f_code.co_filename) or _classify(frame.f_code.co_filename, frame.f_globals)
         if kind is _APPLICATION:
             frames.append(frame)
         elif kind is _REQUEST:
@@ -154,7 +168,7 @@ def of_function(function: object) -> CallSite | None:
     if not (inspect.isfunction(inner) or inspect.ismethod(inner)):
         return None
     code, names = inner.__code__, inner.__globals__  # type: ignore[union-attr]
-    kind = _kinds.get(code.co_filename) or _classify(code, names)
+    kind = _kinds.get(code.co_filename) or _classify(code.co_filename, names)
     if kind is _APPLICATION or (kind is _INSTALLED and _may_be_application(code.co_filename)):
         return CallSite(code, -1, inner.__module__, kind is _INSTALLED)
     return None
@@ -169,8 +183,7 @@ def _in_installed_application(frame: FrameType | None, edge: FrameType | None) -
     return None
 
 
-def _classify(code: CodeType, names: dict[str, object]) -> Owner | _Edge:
-    path = code.co_filename
+def _classify(path: str, names: dict[str, object]) -> Owner | _Edge:
     kind = _EDGES.get(str(names.get("__name__"))) or installs.owner(names)
     if len(_kinds) >= _MOST_FILES:  # each cell of a notebook is a file
         _kinds.clear()

@@ -24,7 +24,7 @@ _CALLER_BAGGAGE = ("peer.service", "service.name")
 _LONGEST_NAME = 128
 
 _KEY = r"^sk-|^AIza|(?=[a-z0-9]*[0-9][a-z])[a-z0-9]{20}|[a-z0-9]{32}"
-_PERSON_OR_ID = r"@|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9]{7}"
+_PERSON_OR_ID = r"@|://|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9]{7}"
 _PRIVATE = Lazy(f"(?i){_KEY}|{_PERSON_OR_ID}")
 
 

@@ -35,6 +35,7 @@ def declare(application: Iterable[str], libraries: Iterable[str]) -> None:
 def owner(names: Mapping[str, object]) -> Owner:
     """Tell who owns the module that has these globals."""
     package, path = str(names.get("__name__")).partition(".")[0], names.get("__file__")
+    package = "__main__" if package == "__mp_main__" else package  # the script, in a spawned worker
     if not isinstance(path, str):  # a notebook's cell, `python -c`, or code that a library has generated
         return Owner.APPLICATION if package == "__main__" else Owner.LIBRARY
     installed_as = _place(path)[1]

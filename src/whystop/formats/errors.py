@@ -90,7 +90,7 @@ def _cause(status: int | None, codes: list[str], text: str, parameter: str | Non
 def _parameter(layers: list[Members], text: str) -> str | None:
     for layer in reversed(layers):
         if isinstance(named := layer.get("param"), str) and _PARAMETER.fullmatch(named):
-            return named
+            return re.sub(r"\b(metadata|labels|properties)\..*", r"\1", named)  # whose keys are the user's
     found = re.search(dialects.STOP_NAMED, text)
     return found and next(filter(None, found.groups()))
 

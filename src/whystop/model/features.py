@@ -35,6 +35,8 @@ class FeatureId(NamedTuple):
     """The application's functions above the call site, nearest first."""
     lines: tuple[str, ...] = ()
     """The `path:line` of the call site, and then of each caller. An edit moves these, so no name has them."""
+    checksum: str = ""
+    """A checksum of what is written on the callers' lines, which stays the same when they move."""
 
     @property
     def base(self) -> str:

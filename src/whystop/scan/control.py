@@ -26,6 +26,7 @@ _OTHER = """
 <|START_ACTION|> <|END_ACTION|> <｜tool▁sep｜> <｜tool▁call▁end｜> <｜tool▁calls▁end｜> <seed:bos> [gMASK]
 <pad> <|pad|> <｜▁pad▁｜> <|finetune_right_pad_id|> <|vision_pad|> <|START_TEXT|> <|END_TEXT|>
 <|SYSTEM_TOKEN|> <|START_TOOL_RESULT|> <|END_TOOL_RESULT|> <BOS_TOKEN> <EOS_TOKEN> <|end_of_box|>
+<|file_separator|> <|ipython|> [|endofturn|]
 """
 END_TOKENS = frozenset(_END.split())
 CONTROL_TOKENS = END_TOKENS | frozenset(_OTHER.split())

@@ -15,7 +15,7 @@ from whystop.context.source_words import WORD
 from whystop.diagnosis.naming import HIDDEN, StopNames
 from whystop.model import Request
 from whystop.model.features import PROXIED_PREFIX
-from whystop.scan.control import CONTROL_TOKENS
+from whystop.scan.control import CONTROL_TOKENS, FAMILIES
 from whystop.scan.patterns import Lazy
 from whystop.sinks.settled import Shown
 
@@ -27,12 +27,18 @@ _NAMED_BY_THE_APPLICATION = ("agent ", "node ")
 """Routes, tasks and functions are named in the source, and need no mask."""
 
 # A model's version may follow an at sign too, as in `claude-3-5-sonnet@20240620`.
-_EMAIL = Lazy(r"[^\s@:/]{1,64}@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+_EMAIL = r"[^\s@:/]{1,64}(?:@|%40)[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}"
+_KEY, _SECRETS_OF_A_URL = r"\b(?:sk-|AIza)[\w-]{16,}", r"(?<=://)[^/]*@|\?.*"
+_SENTENCE = r"(?s:\A(?:\S+\s+){7}.*)"
+_NO_PART_OF_A_MODEL = Lazy(f"{_SENTENCE}|{_SECRETS_OF_A_URL}|{_EMAIL}|{_KEY}|[\ud800-\udfff]")
 _HANDLE = r"[\w.+'-]{0,64}@\w[\w.-]*"
 _UUID = r"\b[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}\b"
 _PHONE_OR_ACCOUNT = r"\+?\d(?:[ ().-]{0,2}\d){6,}"
 _PERSONAL = Lazy(f"{_HANDLE}|{_UUID}|{_PHONE_OR_ACCOUNT}")
-_CONTROL_TOKEN = Lazy(f"({'|'.join(map(re.escape, sorted(CONTROL_TOKENS, key=len, reverse=True)))})")
+_NUMBERED_TOKENS = (pattern for pattern in FAMILIES.values() if r"\d" in pattern)
+_CONTROL_TOKEN = Lazy(
+    f"({'|'.join((*map(re.escape, sorted(CONTROL_TOKENS, key=len, reverse=True)), *_NUMBERED_TOKENS))})"
+)
 _PROMPT_WORDS = """
 a action agent ai answer answers article assistant bot call calling calls class code context customer def
 document done end eos example explanation final function human if im import input instruction main model n
@@ -54,8 +60,8 @@ def for_export(
         origin = f"{kind} {_in_program((name,), files)[0]}"
     elif origin is not None and origin.startswith(PROXIED_PREFIX):
         origin = masked_model(origin)
-    if "@" in request.model:
-        request = request._replace(model=masked_model(request.model))
+    if (model := masked_model(request.model)) != request.model:
+        request = request._replace(model=model)
     sent = request.stops + request.stop_patterns
     if setting == "off":
         return Shown(request, origin, HIDDEN)
@@ -64,8 +70,10 @@ def for_export(
     return Shown(request._replace(stops=shown[: len(request.stops)]), origin, StopNames(sent, shown))
 
 
+@lru_cache(maxsize=256)
 def masked_model(model: str) -> str:
-    return _EMAIL.re.sub(MASK, model) if "@" in model else model
+    """Mask what gets into the name of a model by mistake: an address, a key or a prompt."""
+    return _NO_PART_OF_A_MODEL.re.sub(MASK, model)
 
 
 def _in_program(texts: tuple[str, ...], files: Callable[[bool], SourceFiles]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from opentelemetry.trace import SpanKind, StatusCode
 
+from whystop.context import callsite
 from whystop.diagnosis.cause import was_cut_off
 from whystop.model import Request, names
 from whystop.sinks.labels import shorten
@@ -89,6 +90,7 @@ def closing(call: SettledCall, shown: Shown, with_samples: bool = False) -> Attr
         attributes.update(_of_all_choices(call, shown, with_samples))
     if call.callers is not None and call.site is not None:
         attributes[names.LINES] = tuple(each.place for each in (call.site, *call.callers))
+        attributes[names.LINES_CHECKSUM] = callsite.checksum(call.callers or (call.site,))
         if call.callers:
             attributes[names.CALLERS] = " ".join(each.function for each in call.callers)
     if names.SUMMARY in attributes or call.callers is not None:
