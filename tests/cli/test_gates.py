@@ -56,3 +56,26 @@ def test_a_reply_that_could_not_be_read_never_passes_a_gate(tmp_path, server):
     assert (
         "--fail-on cannot pass" in run_app(tmp_path, server, raw, "--fail-on", "truncated", status=2).stderr
     )
+
+
+@pytest.mark.parametrize(("program", "status"), [("pass", 2), ("ask(); raise SystemExit(3)", 3)])
+def test_a_summary_never_says_passed_of_a_run_that_did_not(tmp_path, server, program, status):
+    server.default = whole(completion("Hi.", "stop", 2))
+    (summary := tmp_path / "summary.md").write_text("Passed")
+    run_app(tmp_path, server, program, "--fail-on", "suspect", "--markdown", summary, status=status)
+    assert "Passed" not in summary.read_text()
+
+
+def test_a_judged_run_does_not_replace_its_own_baseline(tmp_path):
+    files = ("--out", "run.jsonl", "--baseline", "./run.jsonl")
+    done = run_whystop("run", *files, "--fail-on", "regression", "--", "true", cwd=tmp_path, status=2)
+    assert "would replace the baseline" in done.stderr
+
+
+def test_two_lines_that_change_places_are_no_regression(tmp_path, server):
+    lines = ["for _ in range(12): ask()", "for turn in range(12): ask()"]
+    replies = [[whole(completion("It was a", "length", 3))] * 12, [whole(completion("Hi.", "stop", 2))] * 12]
+    server.will_send(*replies[0], *replies[1], *replies[1], *replies[0])
+    run_app(tmp_path, server, "\n".join(lines), "--out", tmp_path / "before.jsonl")
+    gate = ("--baseline", tmp_path / "before.jsonl", "--fail-on", "regression")
+    run_app(tmp_path, server, "\n".join(reversed(lines)), *gate)

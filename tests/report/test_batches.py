@@ -152,3 +152,23 @@ def test_two_batches_may_share_an_id_and_a_second_try_mends_the_first(report):
     assert (causes(made), made["resend"]) == ({"max_tokens": 1, "end_of_turn": 1}, ["a"])
     assert report(cut, whole)["resend"] == ["a"]
     assert report(cut, whole, asked(50))["resend"] == []
+
+
+def asking(limit, ids):
+    body = {"model": "m", "messages": [], "max_tokens": limit}
+    return [{"custom_id": each, "url": "/v1/chat/completions", "body": body} for each in ids]
+
+
+@pytest.mark.parametrize("limits", [(20, 500), (500, 20)])
+def test_batches_with_the_same_ids_are_joined_by_their_counts(report, limits):
+    cut = [of_openai(each, completion("It was", "length", 20)) for each in "ab"]
+    whole = [of_openai(each, completion(tokens=100)) for each in "ab"]
+    joined = report(cut, whole, *(asking(limit, "ab") for limit in limits))
+    assert (causes(joined), joined["suspect"]) == ({"max_tokens": 2, "end_of_turn": 2}, 2)
+
+
+def test_no_rule_passes_a_batch_that_lacks_results(tmp_path, capsys):
+    lines = [*asking(500, "ab"), of_openai("a", completion())]
+    (path := tmp_path / "batch.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert main(["report", str(path), "--fail-on", "suspect"]) == 2
+    assert "1 of the batch's requests have no result" in capsys.readouterr().err

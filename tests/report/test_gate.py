@@ -226,3 +226,26 @@ def test_one_workload_in_two_services_is_two_features(says):
 def test_a_named_workload_is_one_feature_whoever_calls_it(says):
     run = calls(2, 0, workload="w", whystop__callers="app.rare") + calls(0, 98, workload="w")
     says(run, "--fail-on", "truncated>5%", "--per-feature")
+
+
+def test_no_rule_passes_where_every_call_failed(says):
+    said = says([ending("error")] * 20, "--fail-on", "truncated>5%", status=2)
+    assert ("every call failed" in said, "Passed" in said) == (True, False)
+    says([ending("error")] * 20, "--fail-on", "suspect", status=1)
+
+
+def test_what_a_gate_leaves_out_is_said(says):
+    run = calls(2, 0, workload="a") + calls(0, 5, workload="b")
+    said = says(run, "--fail-on", "suspect", "--exempt", "a", "--service", "shop", "--service", "shpo")
+    assert "--exempt leaves out: 2." in said
+    assert ("--service shpo matches no call" in said, "--service shop " in said) == (True, False)
+
+
+def test_a_ladder_of_retries_is_advised_the_limit_that_it_ended_under(tmp_path):
+    ladder = [
+        *[ending("max_tokens", 20, limit=20)] * 5,
+        *[ending("max_tokens", 40, limit=40, whystop__attempt=2)] * 5,
+        *[ending("end_of_turn", 400, limit=2000, whystop__attempt=3)] * 5,
+    ]
+    (problem,) = report_of(tmp_path, *ladder)["problems"]
+    assert 400 < problem["suggested"] < 2000

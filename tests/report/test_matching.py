@@ -1,3 +1,5 @@
+import pytest
+
 from tests.report.calls import calls
 
 
@@ -55,3 +57,41 @@ def test_a_feature_that_made_no_call_is_named(says):
     assert "Failed: this run has no call of b" in says(
         kept, "--fail-on", "inconclusive", baseline=both, status=1
     )
+
+
+def of_lines(*lines):
+    """Each is the text of a line in `main`, with its cut and its whole replies."""
+    return [
+        each
+        for number, (written, cut, whole) in enumerate(lines, 3)
+        for each in calls(
+            cut,
+            whole,
+            whystop__origin="llm.ask",
+            whystop__callers="__main__.main",
+            whystop__lines=["llm.py:5", f"app.py:{number}"],
+            whystop__lines_checksum=written,
+        )
+    ]
+
+
+BUSY, SMALL, HALF_CUT = ("busy", 0, 600), ("small", 0, 10), ("half", 30, 30)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "broken_line"),
+    [
+        ([BUSY, SMALL], [("added", 0, 1), BUSY, ("small", 10, 0)], 5),
+        ([BUSY, SMALL], [BUSY, SMALL, ("added", 10, 0)], 5),
+        ([BUSY, SMALL], [BUSY, ("edited", 10, 0)], 4),
+        ([HALF_CUT, BUSY], [BUSY, HALF_CUT], None),
+        ([BUSY, HALF_CUT], [HALF_CUT], None),
+        ([BUSY, HALF_CUT], [("added", 0, 5), ("busy", 0, 60), ("half", 300, 300)], None),
+    ],
+)
+def test_lines_are_paired_however_they_move(says, before, after, broken_line):
+    gate = ("--fail-on", "regression")
+    said = says(of_lines(*after), *gate, baseline=of_lines(*before), status=int(bool(broken_line)))
+    assert (
+        f"llm.ask (from main at app.py:{broken_line})" if broken_line else "no regression"
+    ) in said.lower()

@@ -207,7 +207,8 @@ def test_the_gate_on_each_feature(world, report):
         (24, True)
     ]
     for name in (world.broken.name, f"app.py:{world.lines[world.broken.name]}"):
-        assert report(*gate, "--exempt", name)["notes"] == []
+        (note,) = report(*gate, "--exempt", name)["notes"]
+        assert note.startswith("Generations that --exempt leaves out")
     assert (
         "--exempt sumarise matches no feature" in report(*gate, "--exempt", "sumarise", status=1)["notes"][0]
     )

@@ -40,7 +40,7 @@ def test_fails_by_itself():
 def test_expects_anything():
     answer("", 3)
 
-@pytest.mark.whystop_expect("filtered")
+@pytest.mark.whystop_expect(expect=["filtered", "refusal"])
 def test_expects_another():
     answer("", 3)
 

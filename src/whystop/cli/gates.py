@@ -43,6 +43,7 @@ def read(arguments: argparse.Namespace, comparing: bool) -> Gate:
 
     if arguments.markdown is not None:
         check_output("--markdown", arguments.markdown, "summary.md")
+        write_output(arguments.markdown, "")  # or a run that ends in an error would leave the last verdict
     return Gate(checks.parse(arguments.fail_on, comparing), arguments.per_feature, tuple(arguments.exempt))
 
 
@@ -77,12 +78,8 @@ def write_summary(report: Json, path: Path | None) -> None:
 
 
 def exit_status(report: Json) -> int:
-    """A check must not pass on a run in which whystop itself failed."""
     if any(check["failed"] for check in report["checks"]):
         return 1
-    if report["checks"] and report["internal_errors"]:
-        stages = ", ".join(report["internal_errors"])
-        raise UserError(
-            f"--fail-on cannot pass: whystop had an internal error ({stages}), and may miss endings"
-        )
+    if report["not_judged"]:
+        raise UserError(f"--fail-on cannot pass: {report['not_judged']}")
     return 0

@@ -17,7 +17,7 @@ from whystop.model.errors import UserError
 from whystop.model.exchange import Exchange
 from whystop.model.features import DEFAULT_WORKLOAD
 from whystop.model.fields import Members, count, fields, is_number
-from whystop.model.vocabulary import Cause, Source
+from whystop.model.vocabulary import Cause, Finding, Source
 from whystop.report import judged
 from whystop.report.inputs.batches import BatchEntry
 from whystop.report.rows import UNKNOWN, Group, Profile
@@ -28,6 +28,7 @@ _NOT_RUN = {
     **dict.fromkeys(("canceled", "batch_cancelled"), Interruption(Cause.CANCELLED, Source.SERVER.value)),
 }
 _LAST_SECOND = 2**33
+_COMPARED_RESULTS = 200
 _NOTES = {
     "unjoined": "Results with no request, so with unknown stops, and no limit unless it cut",
     "missing": "Requests without a result, which may be in the batch's error file",
@@ -61,7 +62,7 @@ class BatchResults:
     def __init__(self) -> None:
         self.calls = 0
         self._batches: list[_BatchFile] = []
-        self._noted: Counter[str] = Counter()
+        self.noted: Counter[str] = Counter()
 
     def add(self, entry: BatchEntry) -> None:
         batch = self._batches[-1] if self._batches else None
@@ -94,9 +95,9 @@ class BatchResults:
         for batch in self._batches:
             for named, asked in batch.requests.items():
                 if asked.request is not None and (batch, named) not in is_sound:
-                    self._noted["missing"] += 1
+                    self.noted["missing"] += 1
                     is_sound[batch, named] = False
-        notes += [f"{note}: {self._noted[kind]:,}." for kind, note in _NOTES.items() if self._noted[kind]]
+        notes += [f"{note}: {self.noted[kind]:,}." for kind, note in _NOTES.items() if self.noted[kind]]
         return [Resend(named, batch.file) for (batch, named), sound in is_sound.items() if not sound]
 
     def _requests_for(
@@ -111,7 +112,10 @@ class BatchResults:
                 request is not None and str(model).startswith(request.model) for request, model in pairs
             )
             unanswered = sum((other, each) not in judged_so_far for each in shared)
-            return other is batch and bool(shared), len(shared), same_model, unanswered, -len(other.requests)
+            sample = sorted(shared)[:_COMPARED_RESULTS]
+            at_odds = sum(_is_at_odds(batch.results[each], other.requests[each]) for each in sample)
+            is_own = other is batch and bool(shared)
+            return is_own, len(shared), same_model, -at_odds, unanswered, -len(other.requests)
 
         return max(self._batches, key=fit)
 
@@ -128,18 +132,18 @@ class BatchResults:
             for part in ("", *sent_in.keys.settings)
             for name in sent_in.keys.limits
         )
-        self._noted["unlimited"] += any(limit is not None and not is_number(limit) for limit in limits)
+        self.noted["unlimited"] += any(limit is not None and not is_number(limit) for limit in limits)
         request = sent_in.read_request(body, formats.Server(sent_in.provider), "")
         return _Asked(_whole(request), read_history(body).steps)
 
     def _judge(self, entry: BatchEntry, asked: _Asked | None, table: GenerationTable) -> bool:
         """Add one result to the table, and tell whether it is sound."""
         if (exchange := _exchange(entry, asked)) is None:
-            self._noted["other"] += 1
+            self.noted["other"] += 1
             return True
         self.calls += 1
-        self._noted["unjoined"] += asked is None
-        self._noted["uncounted"] += _has_bad_count(entry.reply)
+        self.noted["unjoined"] += asked is None
+        self.noted["uncounted"] += _has_bad_count(entry.reply)
         verdict, request = judge(exchange), exchange.request
         model = exchange.reply.model if request.model == UNKNOWN and exchange.reply.model else request.model
         call = Profile(
@@ -186,6 +190,12 @@ def _exchange(entry: BatchEntry, asked: _Asked | None) -> Exchange | None:
         )
         request = request._replace(limit=reply.generations[0].limit)
     return Exchange(request, reply, error, asked.steps if asked else ())
+
+
+def _is_at_odds(entry: BatchEntry, asked: _Asked) -> bool:
+    """Whether a result is longer than this request's limit, or was cut short of it."""
+    choices = judge(exchange).choices if (exchange := _exchange(entry, asked)) else ()
+    return any(each.cause is Cause.SERVER_LIMIT or Finding.LIMIT_IGNORED in each.findings for each in choices)
 
 
 def _has_bad_count(reply: Members) -> bool:

@@ -71,14 +71,10 @@ def with_baseline(before: Features, after: Features) -> list[Json]:
     return _judge(sides)
 
 
-def _pooled(labels: Json, earlier: Features, later: Features) -> _Sides:
-    before, after = matching.without_lines(earlier), matching.without_lines(later)
-    strata = [(before[each], after[each]) for each in before if each in after]
-    if new := [counts for feature, counts in after.items() if feature not in before]:
-        vanished = [counts for feature, counts in before.items() if feature not in after]
-        strata.append((Counts.sum(vanished or before.values()), Counts.sum(new)))
+def _pooled(labels: Json, before: Features, after: Features) -> _Sides:
     is_mixed = max(len(before), len(after)) > 1 and not labels["new"]
-    return _Sides(labels, Counts.sum(before.values()), Counts.sum(after.values()), tuple(strata) * is_mixed)
+    strata = tuple(matching.strata(before, after)) if is_mixed else ()
+    return _Sides(labels, Counts.sum(before.values()), Counts.sum(after.values()), strata)
 
 
 def unmatched(before: Features, after: Features) -> list[Json]:

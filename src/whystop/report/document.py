@@ -70,11 +70,13 @@ def build(run: CountedRun, examples: Examples | None = None) -> Json:
         "filtered_out": _filtered_out(run),
         "resend": [each.id for each in run.resend],
         "resend_from": [each.file for each in run.resend],
+        "requests_without_result": run.unanswered,
         "internal_errors": run.faults,
         "baseline": [],
         "comparisons": [],
         "unmatched": [],
         "checks": [],
+        "not_judged": None,
         "notes": _notes(run),
     }
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from whystop.model.errors import UserError
 from whystop.model.features import DEFAULT_WORKLOAD, FeatureId
+from whystop.model.vocabulary import Outcome
 from whystop.report import checks, compare, entries, matching
 from whystop.report.counts import Counts
 from whystop.report.entries import Json
@@ -48,6 +49,9 @@ def apply(gate: Gate, report: Json, run: CountedRun, baseline: CountedRun | None
             continue
         for name, counts in (features if gate.per_feature else pooled).items():
             report["checks"].append(checks.check(rule, entries.shares(counts)) | {"feature": name})
+    report["not_judged"] = _not_judged(report) if gate.rules else None
+    if gate.rules and (exempt := report["generations"] - pooled[None].generations):
+        report["notes"].append(f"Generations that --exempt leaves out: {exempt:,}.")
 
 
 def _summed(features: Iterator[tuple[FeatureId, Variant, Counts]]) -> matching.Features:
@@ -83,3 +87,14 @@ def _unused_exemptions(gate: Gate, tallies: list[Tally]) -> list[str]:
         for name in gate.exempt
         if not any(feature.answers_to(name) for feature in features)
     ]
+
+
+def _not_judged(report: Json) -> str | None:
+    """Say why no rule can pass on this run, whatever its counts."""
+    if stages := ", ".join(report["internal_errors"]):
+        return f"whystop had an internal error ({stages}), and may have missed endings"
+    if count := report["requests_without_result"]:
+        return f"{count:,} of the batch's requests have no result; give its file of errors too"
+    if all(each["outcome"] == Outcome.FAILED for each in report["causes"]):
+        return "every call failed, so there is no reply to judge"
+    return None

@@ -29,9 +29,13 @@ class Selection(NamedTuple):
     since_ns: int | None = None
     until_ns: int | None = None
 
-    def of(self, profile: Profile, rows: Occurrences) -> Occurrences:
+    def naming(self, profile: Profile) -> set[str]:
+        """Give those of the services that name this call's service or its gateway."""
         own = (f"/{profile.group.service}", f"/{profile.gateway or ''}")
-        if self.services and not any(each.endswith(f"/{name}") for name in self.services for each in own):
+        return {name for name in self.services if any(each.endswith(f"/{name}") for each in own)}
+
+    def of(self, profile: Profile, rows: Occurrences) -> Occurrences:
+        if self.services and not self.naming(profile):
             return rows.where([False] * rows.size)
         if self.since_ns is not None:
             rows = rows.where([end_ns >= self.since_ns for end_ns in rows.ends_ns])
@@ -58,6 +62,10 @@ class CountedRun:
     foreign: int = 0
     duplicates: int = 0
     queued: int = 0
+    unanswered: int = 0
+    """The requests of a batch that have no result."""
+    selected_by: set[str] = field(default_factory=set)
+    """The names given as services that match a call."""
     unselected: int = 0
     unselected_services: set[str] = field(default_factory=set)
     unselected_times: tuple[int, ...] = ()
@@ -111,8 +119,9 @@ def count_calls(
                 run.leave_out(profile, found, found.size - selected.size)
             if selected.size:
                 run.add(profile, selected)
+                run.selected_by |= selection.naming(profile)
     run.timeline.fill_buckets()
-    run.spans, run.faults = spans.spans, sorted(spans.faults)
+    run.spans, run.faults, run.unanswered = spans.spans, sorted(spans.faults), batches.noted["missing"]
     run.duplicates = spans.calls + batches.calls - distinct_calls
     return run
 

@@ -2,11 +2,12 @@
 
 Behind a shared helper a feature is a chain of callers. Chains that begin alike form a tree, and every branch
 of it is paired: a caller of the helper as a whole, and each way in which that caller is reached. So renaming
-a function far up the chain loses nothing. An edit moves lines, so those are paired by their order.
+a function far up the chain loses nothing. An edit moves lines, so those are paired by their text.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from whystop.model.features import FeatureId
@@ -33,14 +34,8 @@ def comparable(*runs: Features) -> list[Features]:
     has_services = any(len({each.service for each in run}) > 1 for run in runs)
 
     def shared(feature: FeatureId) -> FeatureId:
-        service, workload, origin, callers, lines = feature
-        return FeatureId(
-            service * has_services,
-            workload,
-            origin if has_origins else None,
-            callers * has_callers,
-            lines * has_callers,
-        )
+        own = feature if has_callers else FeatureId(*feature[:3])
+        return own._replace(service=own.service * has_services, origin=own.origin if has_origins else None)
 
     return [merged(run, shared) for run in runs]
 
@@ -52,8 +47,14 @@ def merged(features: Features, key: Callable[[FeatureId], FeatureId]) -> Feature
     return {feature: Counts.sum(several) for feature, several in members.items()}
 
 
-def without_lines(features: Features) -> Features:
-    return merged(features, lambda feature: feature._replace(lines=()))
+def strata(before: Features, after: Features) -> Iterator[tuple[Counts, Counts]]:
+    """Give each line's counts in both runs. A line that the baseline lacks has its relatives' there."""
+    same, old, new = _same_lines(before, after), _branches(before), _branches(after)
+    yield from ((before[earlier], after[later]) for later, earlier in same.items())
+    unpaired = _by_chain({each: counts for each, counts in after.items() if each not in same})
+    for chain, members in unpaired.items():
+        relatives = _other_lines(old[chain], same) if chain in old else _stand_in(chain, before, old, new)
+        yield Counts.sum(relatives.values()), Counts.sum(members.values())
 
 
 def pairs(before: Features, after: Features) -> Iterator[Pair]:
@@ -81,7 +82,7 @@ def _branches(features: Features) -> dict[FeatureId, Features]:
     branches: defaultdict[FeatureId, Features] = defaultdict(dict)
     for feature, counts in sorted(features.items(), key=lambda item: repr(item[0])):
         for depth in range(len(feature.callers) + 1):
-            branches[feature._replace(callers=feature.callers[:depth], lines=())][feature] = counts
+            branches[FeatureId(*feature[:3], feature.callers[:depth])][feature] = counts
     return dict(branches)
 
 
@@ -101,22 +102,53 @@ def _stand_in(
         branch._replace(callers=branch.callers[:depth]) for depth in reversed(range(len(branch.callers)))
     )
     relatives = next((old[stem] for stem in stems if stem in old), before)
-    return {each: n for each, n in relatives.items() if each._replace(lines=()) not in new} or relatives
+    return {each: n for each, n in relatives.items() if _chain(each) not in new} or relatives
 
 
 def _by_line(chain: FeatureId, before: Features, after: Features) -> Iterator[Pair]:
-    old, new = (
-        sorted((each for each in run if each.callers == chain.callers), key=_line_order)
-        for run in (before, after)
-    )
     if len(after) < 2:
         return
-    matches = (
-        zip(old, new, strict=True) if len(old) == len(new) else ((each, each) for each in new if each in old)
-    )
-    for earlier, later in matches:
+    old, new = (_by_chain(run).get(chain, {}) for run in (before, after))
+    same = _same_lines(old, new)
+    for later in sorted(new, key=_line_order) if old else ():
         part = name_of(later.callers, later.lines, [each.lines for each in new])
-        yield Pair(later, part, {earlier: before[earlier]}, {later: after[later]})
+        earlier = {same[later]: old[same[later]]} if later in same else _other_lines(old, same)
+        yield Pair(later, part, earlier, {later: new[later]}, is_new=later not in same)
+
+
+def _same_lines(before: Features, after: Features) -> dict[FeatureId, FeatureId]:
+    """Find each line's earlier self: by its text, or else by its order, or else by its number."""
+    same: dict[FeatureId, FeatureId] = {}
+    for mark in (attrgetter("checksum"), _chain, attrgetter("lines")):
+        old, new = _alike(before.keys() - same.values(), mark), _alike(after.keys() - same.keys(), mark)
+        for key, members in new.items():
+            if len(members) == len(old.get(key, ())):
+                same.update(zip(members, old[key], strict=True))
+    return same
+
+
+def _alike(features: set[FeatureId], mark: Callable[[FeatureId], object]) -> dict[object, list[FeatureId]]:
+    groups: dict[object, list[FeatureId]] = {}
+    for feature in sorted(features, key=_line_order):
+        groups.setdefault((_chain(feature), mark(feature)), []).append(feature)
+    return groups
+
+
+def _other_lines(earlier: Features, same: dict[FeatureId, FeatureId]) -> Features:
+    """Give the lines that have vanished, since one may have been edited, or else all of them."""
+    paired = set(same.values())
+    return {each: counts for each, counts in earlier.items() if each not in paired} or earlier
+
+
+def _by_chain(features: Features) -> dict[FeatureId, Features]:
+    chains: defaultdict[FeatureId, Features] = defaultdict(dict)
+    for feature, counts in features.items():
+        chains[_chain(feature)][feature] = counts
+    return chains
+
+
+def _chain(feature: FeatureId) -> FeatureId:
+    return FeatureId(*feature[:4])
 
 
 def _line_order(feature: FeatureId) -> list[tuple[int, str]]:

@@ -38,7 +38,9 @@ def parts_of(variants: dict[Variant, Counts]) -> list[Part]:
     parts = []
     for place, own in by_lines.items():
         name = name_of(place.callers, place.lines, siblings[place.callers])
-        is_split = 1 < len(own) <= _MOST_SETTINGS and place not in own
+        # Requests that are sent again with a higher limit are the same requests.
+        has_retries = any(variants[each].attempts for each in own)
+        is_split = 1 < len(own) <= _MOST_SETTINGS and place not in own and not has_retries
         for members in [[each] for each in own] if is_split else [own]:
             named = ", ".join(filter(None, (name, _settings(members[0]) if is_split else "")))
             parts.append(Part(named, members, Counts.sum(variants[each] for each in members)))

@@ -89,7 +89,8 @@ class Profile(Struct, frozen=True, kw_only=True, cache_hash=True):
     site: Place | None = None
     callers: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
-    """The callers and their lines are as in a `FeatureId`."""
+    checksum: str = ""
+    """The callers, their lines and the checksum are as in a `FeatureId`."""
     sample: str | None = None
     """The id that an evaluation harness, or a batch, has for a suspect generation."""
     attempt: int = 1

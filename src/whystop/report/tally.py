@@ -20,6 +20,7 @@ class Tally:
         self.has_merged_callers = False
         """True if there were too many chains of callers to count each apart."""
         self._variant_count = 0
+        self._checksums: dict[tuple[str, ...], str] = {}
 
     def add(self, profile: Profile, rows: Occurrences) -> tuple[Group, ProblemKind | None]:
         """Count these rows, and return the group and the problem that they were counted in."""
@@ -35,6 +36,7 @@ class Tally:
             self.has_merged_callers |= bool(variant.callers)
             variant = Variant()
         self._variant_count += variant not in variants
+        self._checksums[variant.lines] = profile.checksum if variant.lines else ""
         (variants.get(variant) or variants.setdefault(variant, Counts())).add(profile, rows)
         return group, self.problems.add(group, variant, profile, rows) if profile.ending.suspect else None
 
@@ -47,8 +49,7 @@ class Tally:
         merged: defaultdict[tuple[FeatureId, Variant], list[Counts]] = defaultdict(list)
         for group, variants in self.variants.items():
             for variant, counts in variants.items():
-                feature = FeatureId(
-                    group.service, group.workload, group.origin, variant.callers, variant.lines
-                )
+                place = variant.callers, variant.lines, self._checksums[variant.lines]
+                feature = FeatureId(group.service, group.workload, group.origin, *place)
                 merged[feature, variant].append(counts)
         return ((feature, variant, Counts.sum(several)) for (feature, variant), several in merged.items())

@@ -10,6 +10,7 @@ from whystop.activation import listening
 from whystop.cli.terminal import visible
 from whystop.model import Ending, features
 from whystop.model.errors import UserError
+from whystop.model.fields import items
 from whystop.model.vocabulary import name_ending
 from whystop.process import faults
 from whystop.report import checks
@@ -94,7 +95,9 @@ class EndingGate:
             return "whystop had an internal error during this test, and may have missed an ending"
         for marker in item.iter_markers(_MARKER):
             try:
-                expected = checks.parse(map(str, marker.args), comparing=False)
+                given = (*marker.args, *marker.kwargs.values())
+                names = (str(name) for each in given for name in items(each) or [each])
+                expected = checks.parse(names, comparing=False)
             except UserError as error:
                 return str(error).replace("--fail-on", _MARKER, 1) if endings else ""
             endings = [each for each in endings if expected and not any(_meets(r, each) for r in expected)]

@@ -30,7 +30,7 @@ _JAEGER_SINCE = "1h"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Exit status: 0, or 1 where a --fail-on rule is met, or 2 where no report can be made, "
-        "or whystop had an internal error in a run that a rule judges."
+        "or a rule has no whole run to judge."
     )
     parser.add_argument(
         "files",
@@ -101,6 +101,9 @@ def _build(arguments: argparse.Namespace, advance: Callable[[int], None]) -> Jso
     if not run.calls and (chosen.rules or comparing):
         where = ", ".join(arguments.files) or arguments.jaeger
         raise UserError(f"no generations to judge in {where}. {filtered_out(report)}".removesuffix(". "))
+    for name in arguments.service if run.calls and not arguments.jaeger else ():
+        if name not in run.selected_by:
+            report["notes"].append(f"--service {name} matches no call.")
     report["baseline"] = arguments.baseline or []
     baseline = gates.load_baseline(arguments.baseline, advance, tuple(arguments.service))
     gate.apply(chosen, report, run, baseline)

@@ -55,7 +55,10 @@ def execute(arguments: argparse.Namespace) -> int:
     if not command:
         raise UserError("name a program to run, as in: whystop run -- python app.py")
     chosen = gates.read(arguments, comparing=bool(arguments.baseline))
-    # It is read first, so that a typo costs no run, and so that --out may replace it.
+    baselines = [Path(each).resolve() for each in arguments.baseline or ()]
+    if chosen.rules and arguments.out and arguments.out.resolve() in baselines:
+        raise UserError("--out would replace the baseline, and a failed run would then pass; name another")
+    # It is read first, so that a typo costs no run.
     baseline = gates.load_baseline(arguments.baseline)
     arguments.keep = arguments.keep or ((kept_in := settings.read().keep) and Path(kept_in))
     base_urls = proxied.base_urls(os.environ) if arguments.proxy else {}
@@ -82,7 +85,7 @@ def execute(arguments: argparse.Namespace) -> int:
             if written.st_size:
                 if noted[run_notes.FAULT]:
                     run_file.append_faults(str(path), noted[run_notes.FAULT])
-                report = _report(path, notes, arguments, chosen, baseline)
+                report = _report(path, notes, arguments, chosen, baseline, status)
             elif not written.st_mtime:
                 path.touch()
             for remark in _remarks(written, noted, status, list(base_urls)):
@@ -116,7 +119,12 @@ def _supervise(
 
 
 def _report(
-    path: Path, notes: Path, arguments: argparse.Namespace, chosen: Gate, baseline: CountedRun | None
+    path: Path,
+    notes: Path,
+    arguments: argparse.Namespace,
+    chosen: Gate,
+    baseline: CountedRun | None,
+    status: int,
 ) -> Json:
 
     output, run = console(stderr=True), loading.load([str(path)])
@@ -125,6 +133,8 @@ def _report(
     report = document.build(run, examples) | {"baseline": arguments.baseline or []}
     if report["generations"]:
         gate.apply(chosen, report, run, baseline)
+    if status and chosen.rules:
+        report["not_judged"] = f"the program exited with status {status}"
     gates.write_summary(report, arguments.markdown)
     terminal.print_short(report, output)
     for call, limit in examples.suggestions:

@@ -41,8 +41,8 @@ def verdicts(report: Json) -> list[Cell]:
     if missing_features(report) and _missing(report) not in compared[0].text:
         compared.append(Cell(f"Not compared: {_missing(report)}.", "truncated"))
     cells = compared + list(map(_check, told))
-    if report["checks"] and report["internal_errors"]:  # nothing has passed that whystop did not wholly see
-        doubt = Cell("Not judged: whystop had an internal error during this run.", "truncated")
+    if reason := report["not_judged"]:
+        doubt = Cell(f"Not judged: {shown(reason)}.", "truncated")
         return [cell for cell in cells if cell.tone != "complete"] + [doubt]
     return cells
 
