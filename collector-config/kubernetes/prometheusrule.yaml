@@ -395,9 +395,11 @@ spec:
     - record: whystop:affected
       expr: |
         topk without (server_address) (1, sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, server_address) (sum_over_time(whystop:generations:1m{whystop_outcome=~"failed|cancelled", server_address!~"|other"}[30m]))) ^ 0
-          * ignoring (server_address, signal) group_right (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since or 0 * (whystop:bad:count{window="8m"} >= 24))
+          * ignoring (server_address, signal) group_right (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
           and on (signal) whystop:watched{signal=~"failed|stream_cut|timed_out|cancelled|harmed"}
-        or ignoring (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since or 0 * (whystop:bad:count{window="8m"} >= 24))
+        or ignoring (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
+        or topk without (gen_ai_request_model) (1, sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (sum_over_time(whystop:calls:1m{per="origin"}[8m]))) ^ 0
+          * ignoring (gen_ai_request_model, signal) group_right (gen_ai_request_model) max without (per, whystop_origin) (whystop:incident:since{per="feature"} unless on (job, cluster, namespace, environment, team, whystop_workload) whystop:incident:since{per!="feature"})
     # Who shares a fault at a server, else in a domain, else on a model. Each stays until it recovers.
     - record: whystop:shared
       expr: |
@@ -411,7 +413,7 @@ spec:
     # Each incident, and what it follows. One that others may follow stays for 15m after its end.
     - record: whystop:page:since
       expr: |
-        label_replace(min without (per, service_version) (whystop:incident:since) and ignoring (whystop_origin, server_address) whystop:shared, "whystop_follows", "shared", "", "")
+        label_replace(min without (per, service_version) (whystop:incident:since) and ignoring (whystop_origin, server_address) (whystop:shared or max without (gen_ai_request_model) (whystop:shared)), "whystop_follows", "shared", "", "")
         or ignoring (whystop_follows) label_replace(min without (per, service_version) (whystop:incident:since) and abs(min without (per, service_version) (whystop:incident:since{whystop_origin!=""}) - ignoring (gen_ai_request_model, signal, whystop_origin) group_left () min without (gen_ai_request_model, signal, whystop_origin, per, service_version) (last_over_time(whystop:incident:since{per="version"}[15m]))) < 1800, "whystop_follows", "workload", "", "")
         or ignoring (whystop_follows) label_replace(min without (per, service_version) (whystop:incident:since) and (
           min without (per, service_version) (whystop:incident:since) - ignoring (gen_ai_request_model, signal) group_left () min without (gen_ai_request_model, signal, per, service_version) (last_over_time(whystop:incident:since[15m])) < 1800 > 0
@@ -534,6 +536,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -542,8 +547,8 @@ spec:
         description: |-
           {{- $l := $labels -}}
           {{- $m := printf `cluster=%q,environment=%q,server_address=%q` $l.cluster $l.environment $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
-          {{- range $i, $_ := printf `topk by (job) (1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s})` $m | query | sortByLabel "job" }}
-          {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ . | value | printf "%.2f" | humanizePercentage }} {{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
+          {{- range $i, $_ := printf `topk by (job) (1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on (job) 0 * whystop:shared{%[1]s})` $m | query | sortByLabel "job" }}
+          {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ if .Value }}{{ . | value | printf "%.2f" | humanizePercentage }} {{ end }}{{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
         dashboard_url: http://localhost:3000/d/whystop-fleet?var-datasource=prometheus&from={{ ((toTime $value).Add -36e11).Unix }}000&to=now{{ range $k, $v := $labels }}{{ if match `^(cluster|environment|gen_ai_request_model|server_address|whystop_origin)=[^*]` (print $k `=` $v) }}&var-{{ $k | reReplaceAll "^(whystop|gen_ai_request)_|_address$" "" }}={{ urlquery $v }}{{ end }}{{ end }}
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
@@ -594,6 +599,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -602,8 +610,8 @@ spec:
         description: |-
           {{- $l := $labels -}}
           {{- $m := printf `cluster=%q,environment=%q,server_address=%q` $l.cluster $l.environment $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
-          {{- range $i, $_ := printf `topk by (job) (1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s})` $m | query | sortByLabel "job" }}
-          {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ . | value | printf "%.2f" | humanizePercentage }} {{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
+          {{- range $i, $_ := printf `topk by (job) (1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on (job) 0 * whystop:shared{%[1]s})` $m | query | sortByLabel "job" }}
+          {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ if .Value }}{{ . | value | printf "%.2f" | humanizePercentage }} {{ end }}{{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
         dashboard_url: http://localhost:3000/d/whystop-fleet?var-datasource=prometheus&from={{ ((toTime $value).Add -36e11).Unix }}000&to=now{{ range $k, $v := $labels }}{{ if match `^(cluster|environment|gen_ai_request_model|server_address|whystop_origin)=[^*]` (print $k `=` $v) }}&var-{{ $k | reReplaceAll "^(whystop|gen_ai_request)_|_address$" "" }}={{ urlquery $v }}{{ end }}{{ end }}
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
@@ -651,6 +659,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -723,6 +734,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -795,6 +809,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -867,6 +884,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -938,6 +958,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -1009,6 +1032,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -1080,6 +1106,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -1151,6 +1180,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -1223,6 +1255,9 @@ spec:
           {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
           {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
           {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}

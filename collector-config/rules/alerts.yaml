@@ -29,6 +29,9 @@ groups:
         {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
         {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
         {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
+        {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
+        {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
+        {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
         {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
         {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
         {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
@@ -37,8 +40,8 @@ groups:
       description: &description3 |-
         {{- $l := $labels -}}
         {{- $m := printf `cluster=%q,environment=%q,server_address=%q` $l.cluster $l.environment $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
-        {{- range $i, $_ := printf `topk by (job) (1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s})` $m | query | sortByLabel "job" }}
-        {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ . | value | printf "%.2f" | humanizePercentage }} {{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
+        {{- range $i, $_ := printf `topk by (job) (1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on (job) 0 * whystop:shared{%[1]s})` $m | query | sortByLabel "job" }}
+        {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ if .Value }}{{ . | value | printf "%.2f" | humanizePercentage }} {{ end }}{{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
       dashboard_url: &dashboard4 http://localhost:3000/d/whystop-fleet?var-datasource=prometheus&from={{ ((toTime $value).Add -36e11).Unix }}000&to=now{{ range $k, $v := $labels }}{{ if match `^(cluster|environment|gen_ai_request_model|server_address|whystop_origin)=[^*]` (print $k `=` $v) }}&var-{{ $k | reReplaceAll "^(whystop|gen_ai_request)_|_address$" "" }}={{ urlquery $v }}{{ end }}{{ end }}
       traces_url: &traces5 |-
         {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}

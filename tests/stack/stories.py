@@ -319,6 +319,13 @@ collapse = {"WhystopOutputCollapse page": (13, 40)}
 incident("new-stop", wordy, terse(0, stops='["."]'), collapse | {STOPS_CHANGED: (15, 40)}, over_by=None)
 incident("new-model", wordy, terse(0, model="small"), collapse)
 incident("moved-alias", wordy(0, served="m-01"), terse(0, served="m-02"), collapse)
+for number, rate in enumerate((300, 100, 100, 30)):
+    before, after = (each(0, rate=rate, model="updated") for each in (wordy, terse))
+    incident(f"updated-{number}", before(0, served="m-01"), after(0, served="m-02"), {})
+    before, after = (each(0, rate=rate, model="runs-on", stops='["END"]') for each in (stopping, Phase()))
+    incident(f"runs-on-{number}", before, after, {})
+shared({PROVIDER: (13, 40)}, 100, gen_ai_request_model="updated")
+shared({PROVIDER: (13, 40)}, 100, gen_ai_request_model="runs-on")
 change("just-shorter", wordy, terse, {"WhystopOutputCollapse ticket": (45, AFTER)})
 incident("a-bit-shorter", wordy, wordy(0, lengths={40: 0.6, 200: 0.4}, model="small"), {})
 incident("stop-surge", stopping(0, causes={"stop_sequence": 0.1}), stopping, {SHIFT: (12, 40)})

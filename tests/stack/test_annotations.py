@@ -204,6 +204,9 @@ def test_a_shared_page_gives_the_error_and_each_services_share_and_model(alerts)
     assert "var-server" not in query_of(says["dashboard_url"])
     says = said(alerts, "ProviderFailing", gen_ai_request_model="breaks-json")
     assert says["summary"] == "breaks-json: replies cannot be used (broken_json) in several services"
+    says = said(alerts, "ProviderFailing", gen_ai_request_model="updated")
+    assert says["summary"] == "updated: replies are far shorter after a change in several services"
+    assert says["description"].startswith("updated-0: short on updated; updated-1: ")
 
 
 def test_every_links_variables_exist(alerts):

@@ -29,7 +29,11 @@ def _affected(site: Site) -> Rule:
     workload = service(site, MODEL, WORKLOAD)
     faults = f'whystop:generations:1m{{whystop_outcome=~"failed|cancelled", {SERVER}!~"|other"}}'
     nearly = f'0 * (whystop:bad:count{{window="8m"}} >= {TWO_FULL_MINUTES})'
-    affected = f"max without (per, window, {ORIGIN}, {VERSION}) (whystop:incident:since or {nearly})"
+    kinds, shifts = (f'whystop:incident:since{{per{matches}"feature"}}' for matches in ("!=", "="))
+    affected = f"max without (per, window, {ORIGIN}, {VERSION}) ({kinds} or {nearly})"
+    # A shift has no model of its own, so it takes the one that its workload now calls most.
+    models = f'sum by ({workload}) (sum_over_time(whystop:calls:1m{{per="origin"}}[8m]))'
+    shifted = f"max without (per, {ORIGIN}) ({shifts} unless on ({service(site, WORKLOAD)}) {kinds})"
     return record(
         "whystop:affected",
         f"""
@@ -37,6 +41,8 @@ def _affected(site: Site) -> Rule:
           * ignoring ({SERVER}, signal) group_right ({SERVER}) {affected}
           and on (signal) whystop:watched{{{one_of("signal", UNANSWERED)}}}
         or ignoring ({SERVER}) {affected}
+        or topk without ({MODEL}) (1, {models}) ^ 0
+          * ignoring ({MODEL}, signal) group_right ({MODEL}) {shifted}
         """,
         "Workloads with an incident, or at 0, two full minutes toward one. Unanswered calls have a server.",
     )
@@ -86,7 +92,7 @@ def _pages(site: Site) -> Rule:
     any_time = later('{per="feature"}'), later("", '{signal="harmed"}')
     after = either((f"{one} > 0" for one in (f"{later()} < {_SAME_ONSET_SECONDS}", *any_time)), 2)
     followers = {
-        "shared": f"ignoring ({ORIGIN}, {SERVER}) whystop:shared",
+        "shared": f"ignoring ({ORIGIN}, {SERVER}) (whystop:shared or max without ({MODEL}) (whystop:shared))",
         "workload": f"abs({later(routes, whole, ORIGIN)}) < {_SAME_ONSET_SECONDS}",
         "route": f"(\n  {after}\n)",
     }

@@ -32,6 +32,9 @@ _WORDS = {
     "timed_out": "generations are timing out",
     "cancelled": "generations are being cancelled",
     "harmed": "calls end badly in several ways",
+    "stopped": "far more replies end at a stop",
+    "not_stopped": "far more replies end without a stop",
+    "short": "replies are far shorter after a change",
 }
 _OWN = let("l", "$labels")
 _SERVICE = "{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}"
@@ -60,8 +63,8 @@ _SUMMARY = """
     {{- else }} in several services{{ end }}
     """
 _MEMBERS = """
-    {{- range $i, $_ := printf `topk by (job) (1, §shares whystop:shared{%s})` $m | query | sortByLabel "job" }}
-    {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ . §percent }} {{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
+    {{- range $i, $_ := printf `topk by (job) (1, §shares whystop:shared{%s} or on (job) 0 * whystop:shared{%[1]s})` $m | query | sortByLabel "job" }}
+    {{- if $i }}; {{ end }}{{ .Labels.job }}: {{ if .Value }}{{ . §percent }} {{ end }}{{ .Labels.signal }} on {{ .Labels.gen_ai_request_model }}{{ end }}
     """
 _SHARING = """
     {{- $m := §selecting }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
