@@ -76,8 +76,12 @@ def test_ctrl_c_frees_the_stream_of_a_loop(variables, receiver):
     assert receiver.counts(SOURCE) == {"shutdown": 1}
 
 
-def test_ctrl_c_while_the_main_task_runs_reaches_what_it_awaits_next(variables, receiver):
+@pytest.mark.parametrize("is_ready", [False, True], ids=["reading", "ready to run"])
+def test_ctrl_c_while_the_main_task_runs_reaches_what_it_awaits_next(variables, receiver, is_ready):
     program = TASKS.replace('print("ready")', "signal.raise_signal(signal.SIGINT)")
+    if is_ready:
+        program = program.replace("await asyncio.sleep(pause)", "while True: await asyncio.sleep(0)")
+        program = program.replace("< 5", "< 3")
     with started_source(START, program, **variables) as process:
         assert process.finish() == -signal.SIGINT
     assert receiver.counts(SOURCE) == {"shutdown": 3}

@@ -167,7 +167,7 @@ def _task_ended(task: Task) -> None:
         for stream in tuple(_held_by.pop(task, ())):
             stream._held_with = None
             if task.cancelled():
-                stream.note_source(_TASK_CANCELLED)
+                stream.note_source(marks.marked(task, None) or _TASK_CANCELLED)
     except Exception:
         faults.report("cancellation")
 
