@@ -398,8 +398,10 @@ spec:
           * ignoring (server_address, signal) group_right (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
           and on (signal) whystop:watched{signal=~"failed|stream_cut|timed_out|cancelled|harmed"}
         or ignoring (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
-        or topk without (gen_ai_request_model) (1, sum by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) (sum_over_time(whystop:calls:1m{per="origin"}[8m]))) ^ 0
-          * ignoring (gen_ai_request_model, signal) group_right (gen_ai_request_model) max without (per, whystop_origin) (whystop:incident:since{per="feature"} unless on (job, cluster, namespace, environment, team, whystop_workload) whystop:incident:since{per!="feature"})
+        or last_over_time(whystop:affected{signal=~"stopped|not_stopped|short"}[15m]) and ignoring (gen_ai_request_model) max without (per) (whystop:incident:since{per="feature"})
+        or ignoring (gen_ai_request_model) topk without (gen_ai_request_model) (1, sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin, gen_ai_request_model) (sum_over_time(whystop:calls:1m{per="origin"}[8m]))) ^ 0
+          * ignoring (gen_ai_request_model, signal) group_right (gen_ai_request_model) (
+            max without (per) (whystop:incident:since{per="feature"}) unless on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:incident:since{per!="feature"}[15m]))
     # Who shares a fault at a server, else in a domain, else on a model. Each stays until it recovers.
     - record: whystop:shared
       expr: |
@@ -413,7 +415,8 @@ spec:
     # Each incident, and what it follows. One that others may follow stays for 15m after its end.
     - record: whystop:page:since
       expr: |
-        label_replace(min without (per, service_version) (whystop:incident:since) and ignoring (whystop_origin, server_address) (whystop:shared or max without (gen_ai_request_model) (whystop:shared)), "whystop_follows", "shared", "", "")
+        label_replace(min without (per, service_version) (whystop:incident:since) and ignoring (whystop_origin, server_address) whystop:shared
+          or min without (per, service_version) (whystop:incident:since) and ignoring (gen_ai_request_model) whystop:shared{signal=~"stopped|not_stopped|short"}, "whystop_follows", "shared", "", "")
         or ignoring (whystop_follows) label_replace(min without (per, service_version) (whystop:incident:since) and abs(min without (per, service_version) (whystop:incident:since{whystop_origin!=""}) - ignoring (gen_ai_request_model, signal, whystop_origin) group_left () min without (gen_ai_request_model, signal, whystop_origin, per, service_version) (last_over_time(whystop:incident:since{per="version"}[15m]))) < 1800, "whystop_follows", "workload", "", "")
         or ignoring (whystop_follows) label_replace(min without (per, service_version) (whystop:incident:since) and (
           min without (per, service_version) (whystop:incident:since) - ignoring (gen_ai_request_model, signal) group_left () min without (gen_ai_request_model, signal, per, service_version) (last_over_time(whystop:incident:since[15m])) < 1800 > 0

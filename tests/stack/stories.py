@@ -326,6 +326,19 @@ for number, rate in enumerate((300, 100, 100, 30)):
     incident(f"runs-on-{number}", before, after, {})
 shared({PROVIDER: (13, 40)}, 100, gen_ai_request_model="updated")
 shared({PROVIDER: (13, 40)}, 100, gen_ai_request_model="runs-on")
+for name in "abc":
+    incident(f"rolled-back-{name}", wordy(0, model="sound"), terse(0, model="curt"), {}, origin="POST /a")
+    CASES[-1].about["whystop_origin"] = "POST /a"
+    busy, own_fault = wordy(0, rate=300, model="sound", instance="b"), name == "a"
+    after = terse(0, rate=300, model="another", instance="b") if own_fault else busy
+    fires = {"WhystopOutputCollapse page": (35, AFTER)} if own_fault else {}
+    case(f"rolled-back-{name}", busy(PAST + 20), after, fires=fires, origin="POST /b")
+    CASES[-1].about["whystop_origin"] = "POST /b"
+    cut_and_unstopped = cut(0.5, model="both", stops='["END"]')
+    incident(f"cut-and-shifted-{name}", stopping(0, model="both"), cut_and_unstopped, {})
+shared({PROVIDER: (13, 40)}, 100, gen_ai_request_model="curt")
+shared(gen_ai_request_model="sound")
+shared({"WhystopFleetTruncation page": (5, 40)}, 85, gen_ai_request_model="both")
 change("just-shorter", wordy, terse, {"WhystopOutputCollapse ticket": (45, AFTER)})
 incident("a-bit-shorter", wordy, wordy(0, lengths={40: 0.6, 200: 0.4}, model="small"), {})
 incident("stop-surge", stopping(0, causes={"stop_sequence": 0.1}), stopping, {SHIFT: (12, 40)})

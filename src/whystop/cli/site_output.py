@@ -31,9 +31,8 @@ def write(folder: Path, site: Site, texts: Mapping[str, str], before: object, fo
         edited = [name for name in changed if name in found and found[name] != earlier.get(name)]
         edited += [name for name in changed if name not in found and (folder / name).is_symlink()]
         if in_the_way := [str(folder / name) for name in edited if wanted[name] != earlier.get(name)]:
-            raise UserError(
-                f"nothing was written, as edits would be lost in {listed(in_the_way)}. --force replaces them"
-            )
+            why = "edits would be lost" if earlier else "there is no record that rules out edits"
+            raise UserError(f"nothing was written, as {why} in {listed(in_the_way)}. --force replaces them")
         changed = [name for name in changed if name not in edited]
     record = dump({**asdict(site), WRITTEN: {"version": __version__, **wanted}}, _HEADING)
     for name, text in (*((name, texts[name]) for name in changed), (RECORD, record)):

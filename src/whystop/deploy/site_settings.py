@@ -68,12 +68,14 @@ def applied(site: Site, settings: Mapping[str, object]) -> Site:
 
 
 def checked(site: Site) -> tuple[Site, list[str]]:
-    """The site without the thresholds that an earlier release had, and a remark on each of those."""
+    """Give the site without the thresholds that an earlier release had, and the remarks to print."""
     if site.page_severity == site.ticket_severity:
         raise UserError("page_severity and ticket_severity must differ: for tickets alone, set shadow")
     for label in filter(_TAKEN.fullmatch, site.labels):
         raise UserError(f"labels cannot have {label}: the rules or the dashboards use that name")
     for label, value in (pair for alerts in (*site.pages, *site.tickets) for pair in alerts.items()):
+        if value.endswith("*"):
+            raise UserError(f"pages and tickets take whole values, and no pattern such as {value!r}")
         if _known("label to choose pages by", label, site.paging_labels) == "signal":
             _known("signal", value, [*signals.WAITS, *shifts.WAITS])
     if not all(alerts and all(alerts.values()) for alerts in (*site.pages, *site.tickets)):
@@ -91,6 +93,8 @@ def checked(site: Site) -> tuple[Site, list[str]]:
         for name, nearest in REMOVED.items()
         if name in named
     ]
+    if site.ticket_environments and "environment" not in site.labels:
+        remarks.append("labels lacks environment, so staging and the like will page too")
     by_service = {job: _in_range(its, job) for job, its in site.service_thresholds.items()}
     return replace(site, thresholds=_in_range(site.thresholds), service_thresholds=by_service), remarks
 

@@ -68,3 +68,26 @@ def test_the_dashboards_and_the_links_name_the_data_source(tmp_path):
     source, *_ = json.loads(written["dashboards/whystop-service.json"])["templating"]["list"]
     assert source["current"]["value"] == "mimir"
     assert "var-datasource=mimir" in written["collector-config/rules/alerts.yaml"]
+
+
+def test_a_settings_file_says_which_recorded_settings_it_resets(tmp_path, capsys):
+    init(tmp_path / "out", "--shadow")
+    (tmp_path / "site.yaml").write_text("page_severity: urgent")
+    init(tmp_path / "out", "--settings", tmp_path / "site.yaml")
+    assert "leaves out, and so resets: shadow\n" in capsys.readouterr().err
+    init(tmp_path / "out", "--settings", tmp_path / "site.yaml")
+    assert "resets" not in capsys.readouterr().err
+
+
+def test_labels_without_the_environment_warn_that_staging_pages(tmp_path, capsys):
+    init(tmp_path / "usual")
+    assert "staging" not in capsys.readouterr().err
+    init(tmp_path / "own", "--labels=region")
+    assert "labels lacks environment, so staging and the like will page too" in capsys.readouterr().err
+
+
+def test_a_pattern_that_would_match_no_alert_is_refused(tmp_path, capsys):
+    (tmp_path / "site.yaml").write_text("tickets: [{job: 'batch-*'}]")
+    assert main(["init", str(tmp_path / "out"), "--settings", str(tmp_path / "site.yaml")]) == 2
+    assert "no pattern such as 'batch-*'" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

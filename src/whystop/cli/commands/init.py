@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import reduce
 from pathlib import Path
 
 from whystop.cli import site_output as output
@@ -56,13 +57,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
 
-    folder, site = arguments.directory, Site()
+    folder = arguments.directory
     try:
         record = site_settings.read(folder / output.RECORD) if (folder / output.RECORD).is_file() else {}
         saved = site_settings.read(arguments.settings) if arguments.settings else record
-        for settings in ({name: saved[name] for name in saved if name != output.WRITTEN}, *_given(arguments)):
-            site = site_settings.applied(site, settings)
-        site, remarks = site_settings.checked(site)
+        asked = _site_of(saved, *_given(arguments))
+        merged = _site_of(record, saved, *_given(arguments))
+        site, remarks = site_settings.checked(asked)
         targets = files.by_target(site)
         texts = targets[site.target]
         written = output.write(folder, site, texts, record.get(output.WRITTEN), arguments.force)
@@ -71,12 +72,19 @@ def execute(arguments: argparse.Namespace) -> int:
     others = {name for its in targets.values() for name in its if name not in texts}
     if stale := sorted(name for name in others if (folder / name).exists()):
         remarks.append(f"the target {site.target} does not use, and did not update, {output.listed(stale)}")
+    if reset := [name for name, value in vars(merged).items() if value != getattr(asked, name)]:
+        remarks.append(f"{arguments.settings} leaves out, and so resets: {', '.join(reset)}")
     for remark in remarks:
         print(f"whystop: {remark}", file=sys.stderr)
     wrote = f"{written} file{'s' * (written != 1)}"
     print(f"Wrote {wrote} in {visible(str(folder))}, and left {len(texts) - written} as they were.")
     print(f"From there: {_NEXT[site.target]}")
     return 0
+
+
+def _site_of(*layers: dict[str, object]) -> Site:
+    settings = ({name: layer[name] for name in layer if name != output.WRITTEN} for layer in layers)
+    return reduce(site_settings.applied, settings, Site())
 
 
 def _given(arguments: argparse.Namespace) -> list[dict[str, object]]:

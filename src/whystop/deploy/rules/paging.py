@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from whystop.deploy.rules.detection import GRACE, TWO_FULL_MINUTES
 from whystop.deploy.rules.labels import FOLLOWS, MODEL, ORIGIN, SERVER, VERSION, WORKLOAD
 from whystop.deploy.rules.promql import Rule, either, labelled, one_of, record, service
+from whystop.deploy.rules.shifts import WAITS
 from whystop.deploy.rules.signals import UNANSWERED
 from whystop.deploy.rules.tunables import default
 from whystop.deploy.site import Site
 
+_SHIFTS = one_of("signal", WAITS)
 _SAME_ONSET_SECONDS = 30 * 60
 # A quiet service takes longer to show its recovery. One that fails on for this long has a fault of its own.
 _STRAGGLING_SECONDS = 3 * 3600
@@ -31,9 +33,9 @@ def _affected(site: Site) -> Rule:
     nearly = f'0 * (whystop:bad:count{{window="8m"}} >= {TWO_FULL_MINUTES})'
     kinds, shifts = (f'whystop:incident:since{{per{matches}"feature"}}' for matches in ("!=", "="))
     affected = f"max without (per, window, {ORIGIN}, {VERSION}) ({kinds} or {nearly})"
-    # A shift has no model of its own, so it takes the one that its workload now calls most.
-    models = f'sum by ({workload}) (sum_over_time(whystop:calls:1m{{per="origin"}}[8m]))'
-    shifted = f"max without (per, {ORIGIN}) ({shifts} unless on ({service(site, WORKLOAD)}) {kinds})"
+    # A shift has no model of its own. It takes the one that its route called most as it began, and keeps it.
+    route, shifted = service(site, WORKLOAD, ORIGIN), f"max without (per) ({shifts})"
+    models = f'sum by ({route}, {MODEL}) (sum_over_time(whystop:calls:1m{{per="origin"}}[8m]))'
     return record(
         "whystop:affected",
         f"""
@@ -41,8 +43,10 @@ def _affected(site: Site) -> Rule:
           * ignoring ({SERVER}, signal) group_right ({SERVER}) {affected}
           and on (signal) whystop:watched{{{one_of("signal", UNANSWERED)}}}
         or ignoring ({SERVER}) {affected}
-        or topk without ({MODEL}) (1, {models}) ^ 0
-          * ignoring ({MODEL}, signal) group_right ({MODEL}) {shifted}
+        or last_over_time(whystop:affected{{{_SHIFTS}}}[{GRACE}]) and ignoring ({MODEL}) {shifted}
+        or ignoring ({MODEL}) topk without ({MODEL}) (1, {models}) ^ 0
+          * ignoring ({MODEL}, signal) group_right ({MODEL}) (
+            {shifted} unless on ({service(site, WORKLOAD)}) last_over_time({kinds}[{GRACE}]))
         """,
         "Workloads with an incident, or at 0, two full minutes toward one. Unanswered calls have a server.",
     )
@@ -91,8 +95,10 @@ def _pages(site: Site) -> Rule:
     # A shift says less than any kind, and a kind is part of the sum of harm, however late either begins.
     any_time = later('{per="feature"}'), later("", '{signal="harmed"}')
     after = either((f"{one} > 0" for one in (f"{later()} < {_SAME_ONSET_SECONDS}", *any_time)), 2)
+    shared_shifts = f"whystop:shared{{{_SHIFTS}}}"
     followers = {
-        "shared": f"ignoring ({ORIGIN}, {SERVER}) (whystop:shared or max without ({MODEL}) (whystop:shared))",
+        "shared": f"ignoring ({ORIGIN}, {SERVER}) whystop:shared\n"
+        f"  or {now()} and ignoring ({MODEL}) {shared_shifts}",
         "workload": f"abs({later(routes, whole, ORIGIN)}) < {_SAME_ONSET_SECONDS}",
         "route": f"(\n  {after}\n)",
     }
