@@ -18,7 +18,7 @@ demo-transformers: .venv/.demo-transformers
 	@$(BIN)/whystop run -- $(BIN)/python examples/transformers_demo.py
 
 # No model, and hardly a process.
-QUICK := formats scan diagnosis offline context report test_docs.py test_layers.py test_seams.py \
+QUICK := model formats scan diagnosis offline context report test_docs.py test_layers.py test_seams.py \
 	sinks/test_logs.py sinks/test_metrics.py sinks/test_series.py sinks/test_spans.py \
 	integrations/test_patcher.py integrations/clients/test_stainless.py
 
