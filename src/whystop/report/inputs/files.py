@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from msgspec import Raw
@@ -65,9 +66,10 @@ def read(path: str, notes: list[str], advance: Callable[[int], None]) -> Iterato
 def read_stream(stream: io.BufferedReader, name: str, notes: list[str]) -> Iterator[Content]:
     source = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
     documents = _Documents(name)
+    lines = iter(lambda: source.readline(LARGEST_DOCUMENT + 1), b"")
     try:
-        while line := source.readline(LARGEST_DOCUMENT + 1):
-            yield from documents.take(line)
+        # A line can be a batch of many megabytes, so no variable holds one while the next is read.
+        yield from chain.from_iterable(map(documents.take, lines))
     except (EOFError, zlib.error, gzip.BadGzipFile):
         notes.append(f"{name}: the gzip data breaks off; what came before was read.")
     notes += documents.finish()
