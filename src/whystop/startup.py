@@ -74,7 +74,10 @@ class _LibraryFinder:
 
 
 class _ActivatingLoader:
-    """Finders run under the global import lock, where more imports can deadlock. Loaders do not."""
+    """Turns whystop on as a library is loaded.
+
+    Finders run under the global import lock, where more imports can deadlock. Loaders do not.
+    """
 
     _is_on = False
 

@@ -125,7 +125,8 @@ def _destinations() -> Iterator[Line]:
 
 
 def _trouble_with(target: Endpoint) -> str | None:
-    """An empty export goes through the real sender, so that headers, TLS and proxies count."""
+    """Try an endpoint, and say what is wrong with it."""
+    # An empty export goes through the real sender, so that headers, TLS and proxies count.
     try:
         sender = senders.sender_for(target)
         refusal = sender.send(b"", _ANSWER_SECONDS)

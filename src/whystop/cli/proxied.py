@@ -87,7 +87,7 @@ def _origin(url: SplitResult) -> str:
 
 
 def _ollama_url(host: str) -> str:
-    """Ollama also takes a bare host or port."""
+    """Make a URL of `OLLAMA_HOST`, which may be a bare host or port."""
     if "://" in host:
         return host
     url = urlsplit(f"http://{_LOOPBACK if host.startswith(':') else ''}{host}")
@@ -95,7 +95,8 @@ def _ollama_url(host: str) -> str:
 
 
 def _loopback_exempted(environment: Mapping[str, str]) -> dict[str, str]:
-    """A company's proxy could not reach ours, and would see the program's key in the clear."""
+    """Give the variables that exempt loopback from an outbound proxy."""
+    # A company's proxy could not reach ours, and would see the program's key in the clear.
     if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environment):
         return {}
     exempt = environment.get("no_proxy") or environment.get("NO_PROXY")

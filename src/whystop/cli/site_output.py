@@ -47,5 +47,5 @@ def listed(names: list[str]) -> str:
 
 
 def _checksum(data: bytes) -> str:
-    """Git may have checked a file out with Windows's line ends, which is no edit."""
+    """Give a checksum that ignores line ends, since git may have checked a file out with Windows's."""
     return sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:16]

@@ -24,7 +24,7 @@ _MOST_CALLERS = 16
 
 
 class CallSite(NamedTuple):
-    """Most calls never report theirs, so the parts are worked out only when asked for."""
+    """The application's line that made a call. Few are reported, so its parts are worked out on demand."""
 
     code: CodeType
     offset: int

@@ -53,7 +53,7 @@ def owner(names: Mapping[str, object]) -> Owner:
 
 
 def may_be_application(path: str) -> bool:
-    """Nothing depends on an application, so no distribution beside it requires it."""
+    """True if this file is in an installed package that no other distribution requires."""
     folder, package = _place(path)
     return package is not None and not _distributions(folder).get(package)
 

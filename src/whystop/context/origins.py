@@ -92,7 +92,7 @@ def of_next_sample() -> AbstractContextManager[None]:
 
 
 def of_route(method: object, template: str) -> str:
-    """A caller can send any word as its method."""
+    """Name a route's origin. An unknown method becomes `HTTP`, since a caller can send any word."""
     return f"{method if method in _METHODS else 'HTTP'} {template}"
 
 
@@ -170,7 +170,8 @@ def _test_name(running: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _function(name: str) -> str:
-    """A comprehension is a function in some versions of Python only, so it counts as the one around it."""
+    """Name a function's origin."""
+    # A comprehension is a function in some versions of Python only, so it counts as the one around it.
     return _exportable(_UNNAMED_SCOPES.sub("", name))
 
 

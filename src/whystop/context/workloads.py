@@ -101,7 +101,7 @@ class workload:
         return cast(_Function, functools.wraps(function)(wrapper))
 
     def _over_body(self, result: Any) -> Any:
-        """A streaming response runs its body after the route has returned, so the body is named too."""
+        """Give the workload to a streaming response's body, which runs after the route has returned."""
         if _is(result, "starlette.responses", "Response") and hasattr(result, "body_iterator"):
             result.body_iterator = _AsyncNamedBody(result.body_iterator, self)
         elif _is(result, "werkzeug.wrappers", "Response") and inspect.isgenerator(result.response):
@@ -114,7 +114,8 @@ class workload:
 
 @functools.lru_cache(maxsize=256)
 def _checked(expected: tuple[str, ...]) -> frozenset[str]:
-    """Any name may be a source of the application's own, so one that looks mistyped gets only a warning."""
+    """Check the names of the expected endings."""
+    # Any name may be a source of the application's own, so one that looks mistyped gets only a warning.
     for name in expected:
         if not isinstance(name, str):
             raise TypeError('workload() expects names, as in expect=["refusal", "stop_button"]')

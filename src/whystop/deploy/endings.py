@@ -39,7 +39,7 @@ def failing_errors() -> Iterator[str]:
 
 
 def suspect_findings() -> Iterator[str]:
-    """A call that is complete, and yet suspect, is titled by its first finding."""
+    """Give the statements that title a complete but suspect call by its first finding."""
     for finding in reversed(Finding):
         if finding in SUSPECT_FINDINGS:
             yield (
@@ -50,7 +50,7 @@ def suspect_findings() -> Iterator[str]:
 
 
 def _weakest_first(table: Mapping[str, Cause]) -> Iterator[tuple[Cause, list[str]]]:
-    """A later statement overrules an earlier one."""
+    """Group the words by cause, weakest first, since a later statement overrules an earlier one."""
     for cause in reversed(Cause):
         if words := [word for word, its in table.items() if its is cause]:
             yield cause, words

@@ -31,7 +31,7 @@ Alerts = Annotated[tuple[Mapping[str, str], ...], Meta(description="a list such 
 
 @dataclass(frozen=True)
 class Site:
-    """Addresses are as an on-call engineer's browser sees them, with no slash at the end."""
+    """The settings of one deployment. Addresses are as a browser sees them, with no slash at the end."""
 
     target: Literal["compose", "kubernetes", "own"] = "compose"
     grafana_url: Url = "http://localhost:3000"

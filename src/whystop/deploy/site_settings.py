@@ -54,7 +54,7 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def applied(site: Site, settings: Mapping[str, object]) -> Site:
-    """Each setting replaces the site's, but thresholds are added to those that it has."""
+    """Give the site with these settings in place of its own. Thresholds are added to those that it has."""
     for written, given in settings.items():
         name = _known("setting", written.replace("-", "_"), _TYPES)
         try:

@@ -27,7 +27,8 @@ def is_far_short(request: Request, generation: Generation) -> bool:
 
 
 def is_probe(request: Request, generation: Generation) -> bool:
-    """A limit of 0 fills a cache or scores the prompt, and one of 1 is a classification or a health check."""
+    """True if the request never asked for a whole reply."""
+    # A limit of 0 fills a cache or scores the prompt, and one of 1 is a classification or a health check.
     output = generation.output
     if request.limit == 1 and not request.limit_implicit:
         return output.chars > 0 or not output.scanned
@@ -71,7 +72,7 @@ def _decide(request: Request, generation: Generation, interruption: Interruption
 
 
 def _as_it_happened(cause: Cause, request: Request, generation: Generation) -> Cause:
-    """A server's error says which kind of length ran out, but not when, or whose."""
+    """Correct the cause of a server's error about length, by whether output came and a limit was sent."""
     output = generation.output
     if cause is Cause.PROMPT_TOO_LONG and (output.chars or output.reasoning_chars or generation.tool_call):
         return Cause.CONTEXT_WINDOW
@@ -79,7 +80,8 @@ def _as_it_happened(cause: Cause, request: Request, generation: Generation) -> C
 
 
 def _is_ended_by(generation: Generation, interruption: Interruption) -> bool:
-    """After a reason, leaving or losing the stream changes nothing. An error still undoes a success."""
+    """True if the interruption is what ended this generation."""
+    # After a reason, leaving or losing the stream changes nothing. An error still undoes a success.
     claim = generation.claim
     if claim is None:
         return True
@@ -121,7 +123,8 @@ def _labelled_complete(request: Request, generation: Generation) -> Decision:
 
 
 def _cut_at_limit(request: Request, generation: Generation) -> bool:
-    """A reply may end by itself on its very last token, so one that looks finished is not called cut."""
+    """True if a reply that is called complete was in fact cut at the limit."""
+    # A reply may end by itself on its very last token, so one that looks finished is not called cut.
     if generation.tokens != request.limit or not generation.counted:
         return False
     output = generation.output

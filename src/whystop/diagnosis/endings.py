@@ -11,7 +11,7 @@ def endings_of(verdict: Verdict) -> tuple[Ending, ...]:
 
 
 def ending_of(choice: ChoiceVerdict) -> Ending:
-    """An ending stays on the user's machine, so its stops are as they were sent."""
+    """Make the public `Ending` of a choice. It stays on the user's machine, so its stops are not masked."""
     decision, generation = choice.decision, choice.generation
     return Ending(
         outcome=choice.outcome,

@@ -21,7 +21,7 @@ def words_of_the_server(choice: ChoiceVerdict) -> str:
 
 
 def is_too_many_bytes(choice: ChoiceVerdict) -> bool:
-    """Groq and GitHub say 413 of too many tokens as well."""
+    """True if the request was refused for its bytes. Groq and GitHub say 413 of too many tokens as well."""
     said = words_of_the_server(choice)
     return "tokens" not in said and re.search(r"\b413\b|request_too_large|\bbytes\b", said) is not None
 

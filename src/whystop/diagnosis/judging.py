@@ -82,7 +82,7 @@ def _judge_choice(
 
 
 def _is_meant(decision: Decision, outcome: Outcome, expected: frozenset[str], generation: Generation) -> bool:
-    """A fault of whystop's own is never an ending that the application meant."""
+    """True if the workload expects this ending. A fault of whystop's own is never expected."""
     if generation.unread and decision.cause is Cause.UNKNOWN:
         return False
     return not expected.isdisjoint((outcome, decision.cause, decision.source))

@@ -124,7 +124,8 @@ def is_round(tokens: int) -> bool:
 
 
 def _could_go_on(request: Request, generation: Generation, remaining: int | None) -> bool:
-    """A grammar ends a reply whatever is set, and a passed end token shows that the setting held."""
+    """True if `ignore_eos` should have made this reply longer."""
+    # A grammar ends a reply whatever is set, and a passed end token shows that the setting held.
     return remaining != 0 and not (request.wants_json or generation.output.end_passed)
 
 

@@ -72,7 +72,7 @@ def _refused(request: Request) -> Iterator[Problem]:
 
 @lru_cache(maxsize=256)
 def _mistakes(stops: tuple[str, ...], wants_json: bool, has_tools: bool) -> tuple[Problem, ...]:
-    """Cached on their own, as a limit or a seed may differ from call to call."""
+    """Find the mistaken stops. They are cached apart, as a limit or a seed may differ for each call."""
     return tuple(_mistaken([stop for stop in dict.fromkeys(stops) if stop], wants_json, has_tools))
 
 

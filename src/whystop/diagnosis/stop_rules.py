@@ -79,7 +79,8 @@ def is_escaped(stop: str) -> bool:
 
 
 def breaks_json(stop: str) -> bool:
-    """Any word could be inside a JSON string, so only JSON's own syntax and lone marks count."""
+    """True if this stop would cut JSON short."""
+    # Any word could be inside a JSON string, so only JSON's own syntax and lone marks count.
     return _JSON_SYNTAX.re.fullmatch(stop) is not None or is_generic(stop)
 
 

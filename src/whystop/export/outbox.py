@@ -27,7 +27,7 @@ _LONGEST_PAUSE_SECONDS = 10
 
 class Outbox:
     def __init__(self, endpoint: Endpoint) -> None:
-        """Making one imports all that it needs, and opens no connection."""
+        """Import all that an export needs, but open no connection."""
         module, name = _ENCODERS[endpoint.signal]
         encoders = import_module(f"opentelemetry.exporter.otlp.proto.common.{module}")
         self._encode: Callable[[object], Any] = getattr(encoders, name)

@@ -42,7 +42,8 @@ class Routes:
     def __init__(
         self, use_meters: Callable[[metrics.MeterProvider], None], on_change: Callable[[], None]
     ) -> None:
-        """`use_meters` is given each new meter provider, and `on_change` is called after any new route."""
+        """Start with no route."""
+        # `use_meters` is given each new meter provider, and `on_change` is called after any new route.
         self.tracer: trace.Tracer = trace.NoOpTracer()
         self.logger: log_api.Logger | None = None
         self._use_meters, self._on_change = use_meters, on_change
@@ -97,7 +98,7 @@ class Routes:
             private.note_ending()
 
     def resource(self) -> "Resource":
-        """Spans and metrics must name the same service, so it follows the application's."""
+        """Give the private pipeline's resource. It follows the application's, to name the same service."""
         source, known = sdk.resource_among(self._of_application()), self._resource
         if known is None or known[0] is not source:
             made = resources.for_process(source)
@@ -110,7 +111,7 @@ class Routes:
         resources.before_fork(sdk.resource_among(self._of_application()))
 
     def after_fork(self) -> None:
-        """What was counted before the fork is the parent's to export."""
+        """Start afresh in a forked child. What was counted before the fork is the parent's to export."""
         self._lock = threading.RLock()
         _inherited.extend(self._pipelines())
         meters = self._of_application()[1]

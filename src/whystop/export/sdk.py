@@ -18,7 +18,8 @@ SUPPRESSED: str = getattr(otel_context, "_SUPPRESS_INSTRUMENTATION_KEY", "suppre
 
 @cache
 def without_fork_hook(provider: type) -> Callable[..., Any]:
-    """From 1.46 a provider renews its resource in a forked child, on threads. Ours are not used there."""
+    """Subclass an SDK provider so that it does nothing at a fork."""
+    # From 1.46 a provider renews its resource in a forked child, on threads. Ours are not used there.
     return type(provider.__name__, (provider,), {"_handle_fork": lambda self: None})
 
 

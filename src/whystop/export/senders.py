@@ -29,7 +29,7 @@ class OtlpSender(Protocol):
 
 
 def sender_for(endpoint: Endpoint) -> OtlpSender:
-    """Making one opens no connection and starts no thread."""
+    """Make the sender for an endpoint. This opens no connection and starts no thread."""
     if endpoint.protocol == GRPC:
         from whystop.export.grpc_sender import GrpcSender
 

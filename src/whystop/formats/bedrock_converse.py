@@ -95,7 +95,8 @@ class ConverseReader(Reader):
 
 
 def model_in(path: str) -> str | None:
-    """An ARN is cut down to its last part, as the rest would put the account's number into every label."""
+    """Read the model's name from a path."""
+    # An ARN is cut down to its last part, as the rest would put the account's number into every label.
     return _ACCOUNT.sub("", unquote(path.partition("/model/")[2].rpartition("/")[0])) or None
 
 

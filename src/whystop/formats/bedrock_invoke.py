@@ -154,7 +154,7 @@ def _read_request(body: Members, server: Server, path: str) -> Request:
 
 
 def _is_request(body: Members) -> bool:
-    """Embeddings, images and rankings are posted to the same path."""
+    """True if this body asks for text. Embeddings, images and rankings are posted to the same path."""
     if "prompt" in body:
         return body.keys().isdisjoint(("aspect_ratio", "output_format", "image", "mode", "negative_prompt"))
     return bool(items(body.get("messages"))) or "textGenerationConfig" in body or "message" in body

@@ -22,7 +22,7 @@ class Calls:
         self.last_name: str | None = None
 
     def name(self, call: int, name: object) -> None:
-        """Later pieces of a call repeat its name, or leave it empty, so the first one stands."""
+        """Note a call's name. Later pieces repeat it or leave it empty, so the first one stands."""
         names = self._names
         if names.get(call) is None:
             self.last_name = name[:64] if isinstance(name, str) and name.strip() else None
@@ -46,7 +46,8 @@ class Calls:
         return bool(empty) and not empty.isdisjoint(map(_checksum, tools))
 
     def loop(self) -> Loop | None:
-        """Short arguments, such as `{}`, are too little for the search in the text to see."""
+        """Find a loop of whole tool calls."""
+        # Short arguments, such as `{}`, are too little for the search in the text to see.
         if len(self._names) < _LIKELY:
             return None
         kinds: set[tuple[int, int]] = set()

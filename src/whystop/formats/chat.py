@@ -120,7 +120,8 @@ class ChatReader(Reader):
             self._count(counts, closes and (bool(counts.output) or not entries))
 
     def _read_other_id(self, reply_id: object, entry: Members) -> None:
-        """Some servers give each chunk a new id, so a second answer must keep the one that it opened with."""
+        """Tell a second answer from a chunk that merely has another id."""
+        # Some servers give each chunk a new id, so a second answer must keep the one that it opened with.
         choice, delta = self.choices[0], fields(entry.get("delta"))
         said = [name for name, value in delta.items() if value]
         if reply_id == self._reopened[0] and choice.pieces > self._reopened[1]:
@@ -227,7 +228,7 @@ class ChatReader(Reader):
 
 
 def _thought_in(message: Members) -> object:
-    """vLLM fills several fields with the same text, so the first stands for all."""
+    """Find a message's reasoning. vLLM fills several fields with the same text, so the first is enough."""
     for name in dialects.REASONING_FIELDS:
         if thought := message.get(name):
             return thought
@@ -261,14 +262,13 @@ def _first_reason(entry: Members, paths: tuple[tuple[str, ...], ...]) -> Reason 
 
 
 def _logprob_entries(logprobs: Members) -> list[object]:
-    """Give log probabilities in chat's layout. Legacy completions keep tokens and values in separate
-    lists."""
+    """Give log probabilities in chat's layout. Legacy completions list tokens and values apart."""
     pairs = zip(items(logprobs.get("tokens")), items(logprobs.get("token_logprobs")), strict=False)
     return [*items(logprobs.get("content"))] or [{"token": token, "logprob": value} for token, value in pairs]
 
 
 def _read_parts(choice: Choice, parts: object) -> None:
-    """Mistral's content is a list of typed parts."""
+    """Read content that is a list of typed parts, as Mistral's is."""
     for part in map(fields, items(parts)):
         if part.get("type") == "text":
             choice.write(TEXT, part.get("text"))

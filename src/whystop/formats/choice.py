@@ -116,8 +116,7 @@ class Choice:
             self.scanner.restate_arguments(call, arguments)
 
     def write_free_input(self, call: int, piece: object, counted: bool = False) -> None:
-        """Write the input of a tool that takes any text. `counted` says that it was written as
-        `UNSCANNED`."""
+        """Write the input of a tool that takes any text. `counted` means it was written as `UNSCANNED`."""
         if isinstance(piece, str):
             self._calls().add(call, piece)
             self.write(UNSCANNED, None if counted else piece)
@@ -167,7 +166,7 @@ class Choice:
         return pieces if size <= pieces * _LONGEST_MEAN_TOKEN_BYTES else size / _MEAN_TOKEN_BYTES
 
     def end(self, reason: Reason | None) -> None:
-        """Gateways repeat the finish chunk. A later plain `stop` never replaces what was said before."""
+        """Note the finish reason. Gateways repeat its chunk, so a later plain `stop` replaces nothing."""
         if reason is None:
             return
         self.ended_at = self._flushed + len(self.pending)

@@ -88,7 +88,7 @@ def json_objects(held: bytes, last: bool) -> Decoded:
 
 
 def opens_aws_events(opening: bytes | bytearray) -> bool:
-    """Each message begins with two lengths and their checksum."""
+    """True if these bytes open an AWS event stream, whose messages begin with two lengths and a checksum."""
     return len(opening) >= 12 and crc32(opening[:8]) == int.from_bytes(opening[8:12], "big")
 
 
@@ -98,7 +98,7 @@ class _AwsMessage(Protocol):
 
 
 def aws_events(held: bytes, last: bool) -> Decoded:
-    """Amazon's binary event stream. Without botocore, which Bedrock's clients need: `ImportError`."""
+    """Decode an AWS event stream. Without botocore, which Bedrock's clients need, raise `ImportError`."""
     library = import_module("botocore.eventstream")
     messages, at = library.EventStreamBuffer(), 0
     messages.add_data(held)
@@ -125,7 +125,8 @@ def _aws_value(message: _AwsMessage) -> object:
 
 
 def aws_error(kind: str, payload: object) -> object:
-    """AWS names an error's type in a header, as `ThrottlingException` with or without more after a colon."""
+    """Put an AWS error into OpenAI's shape."""
+    # AWS names an error's type in a header, as `ThrottlingException` with or without more after a colon.
     return {"error": {**fields(payload), "type": _CAPITAL.sub("_", kind.partition(":")[0]).lower()}}
 
 

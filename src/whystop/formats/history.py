@@ -45,7 +45,8 @@ def read_history(body: Members) -> RecentTurns:
 
 
 def _sample(text: str) -> tuple[int, str]:
-    """Prompts from one template may differ in a single id, so only the middle of a long one is sampled."""
+    """Give a text's length and a sample by which to compare it."""
+    # Prompts from one template may differ in a single id, so only the middle of a long one is sampled.
     if len(text) <= 2 * _COMPARED_CHARS:
         return len(text), text
     return len(text), text[:_COMPARED_CHARS] + text[:: len(text) // 64] + text[-_COMPARED_CHARS:]

@@ -14,7 +14,7 @@ _VERTEX = r"/(?:endpoints|publishers/(?!anthropic/)[^/]+/models)/[^/]+:(?:rawPre
 
 
 def _is_request(body: Members) -> bool:
-    """A prompt alone may ask for an image."""
+    """True if this body asks for text. A prompt alone may ask for an image."""
     return _CHAT.is_request(body) or (_COMPLETIONS.is_request(body) and "max_tokens" in body)
 
 

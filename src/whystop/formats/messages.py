@@ -105,7 +105,8 @@ class MessagesReader(Reader):
             choice.matched(stop)
 
     def _names_its_stops(self) -> bool:
-        """Ollama, SGLang and LiteLLM say `end_turn` and no more, whether or not a stop matched."""
+        """True if this server says when a stop matched."""
+        # Ollama, SGLang and LiteLLM say `end_turn` and no more, whether or not a stop matched.
         request, reply_id = self.request, self.id or ""
         if reply_id.startswith("chatcmpl-"):  # made from a chat completion
             return re.fullmatch(dialects.LLAMA_CPP_ID, reply_id) is not None

@@ -128,11 +128,12 @@ class Reader(ABC):
         return fields(chunk)
 
     def _note_guardrail(self, body: Members) -> None:
-        """Bedrock adds its word to any model's reply, whose own reason still says that all went well."""
+        """Note that a Bedrock guardrail intervened, which the model's own reason does not say."""
         self._intervened |= body.get(GUARDRAIL_ACTION) == "INTERVENED"
 
     def _open_answer(self, choice: Choice) -> None:
-        """A gateway that retries in mid-stream sends a second opening, and the client joins both answers."""
+        """Note that an answer opens, which is an error if another is under way."""
+        # A gateway that retries in mid-stream sends a second opening, and the client joins both answers.
         if choice.pieces and choice.reason is None:
             self._error = self._error or _RESTARTED
 

@@ -45,7 +45,8 @@ def _read(text: str) -> Reason | None:
 
 
 def prefer_native(gateway: Reason | None, native: Reason | None) -> Reason | None:
-    """Gateways map what they do not know to `stop`, but may also know more than a bare `STOP` says."""
+    """Choose between a gateway's finish reason and the provider's."""
+    # Gateways map what they do not know to `stop`, but may also know more than a bare `STOP` says.
     if gateway is None or native is None:
         return native or gateway
     says_little = native.claim in (Cause.END_OF_TURN, Cause.UNKNOWN)

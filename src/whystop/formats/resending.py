@@ -57,7 +57,7 @@ def opaque(names: str) -> dict[str, Shape]:
 
 
 def in_both_cases(shapes: Mapping[str, Shape]) -> dict[str, Shape]:
-    """Google's APIs take `topK` and `top_k` alike."""
+    """Add each name in snake case, since Google's APIs take `topK` and `top_k` alike."""
     return {**shapes, **{re.sub("([A-Z])", r"_\1", name).lower(): shape for name, shape in shapes.items()}}
 
 

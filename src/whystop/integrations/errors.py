@@ -40,7 +40,8 @@ def interruption_of(
 
 
 def _timeout_in(error: BaseException | None, in_http_library: bool) -> Source | None:
-    """Clients wrap what they meet, a task queue's time limit included, so the errors beneath count too."""
+    """Find the timeout that an error stands for."""
+    # Clients wrap what they meet, a task queue's time limit included, so the errors beneath count too.
     found = None
     for _ in range(_MOST_CAUSES):
         if error is None or isinstance(getattr(error, "status_code", None), int):  # the server answered

@@ -15,7 +15,8 @@ from whystop.process import faults
 
 
 def _wrapped(original: Any, patch: Patch, is_method: bool, enabled: Callable[[], bool]) -> object:
-    """A plain function, and no proxy: it binds, pickles, copies and is weakly referenced like any other."""
+    """Wrap a function or a method."""
+    # A plain function, and no proxy: it binds, pickles, copies and is weakly referenced like any other.
     is_of_class = isinstance(original, classmethod)
     bare, wrapper = original.__func__ if is_of_class else original, patch.wrapper
 

@@ -205,19 +205,22 @@ def _inside_read() -> bool:
 
 
 def _was_turned_away(error: BaseException) -> bool:
-    """A generator refuses a second reader before any of its code has run, and the first one reads on."""
+    """True if a generator raised this because it has another reader."""
+    # A generator refuses a second reader before any of its code has run, and the first one reads on.
     trace = error.__traceback__
     return type(error) in (ValueError, RuntimeError) and trace is not None and trace.tb_next is None
 
 
 def _caught_by_library(error: BaseException | None) -> bool:
-    """While an exception is thrown into an async generator, the frames that await it are off the stack."""
+    """True if a client library's own frame is handling this error."""
+    # While an exception is thrown into an async generator, the frames that await it are off the stack.
     trace = None if error is None else error.__traceback__
     return bool(trace and trace.tb_frame.f_globals.get("__name__", "").startswith(_CLIENT_LIBRARIES))
 
 
 def _identity(error: BaseException | None) -> object:
-    """Holding the exception would hold its frames, and the stream in them. An id alone is soon reused."""
+    """Identify one raising of an exception."""
+    # Holding the exception would hold its frames, and the stream in them. An id alone is soon reused.
     trace = None if error is None else error.__traceback__
     return trace and (id(error), trace.tb_frame.f_code, trace.tb_lasti)
 

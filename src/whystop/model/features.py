@@ -53,7 +53,8 @@ class FeatureId(NamedTuple):
         return f"{self.base} ({self.chain})" if self.chain else self.base
 
     def answers_to(self, given: str) -> bool:
-        """A function or a task may be given without its module or its kind, and a line without its folder."""
+        """True if this name, as in `--exempt`, means this feature."""
+        # A function or a task may be given without its module or its kind, and a line without its folder.
         names = (self.service or "", self.name, self.base, self.chain, *self.callers, *self.lines)
         endings = (f".{given}", f" {given}", f"/{given}", f"\\{given}")
         return bool(given) and any(name == given or name.endswith(endings) for name in names)

@@ -43,7 +43,7 @@ def items(value: object) -> Sequence[object]:
 
 
 def count(value: object) -> int | None:
-    """Cohere, and Bedrock behind a guardrail, write theirs as 28.0."""
+    """Read a count of tokens. Cohere, and Bedrock behind a guardrail, write theirs as 28.0."""
     if type(value) is int:
         return value if 0 <= value < _LARGEST_COUNT else None
     return count(int(value)) if type(value) is float and value.is_integer() else None

@@ -64,7 +64,7 @@ class Request(NamedTuple):
 
     @property
     def continues_prompt(self) -> bool:
-        """Ollama's `generate` puts its prompt into the chat template."""
+        """True if the model continues the raw prompt. Ollama's `generate` puts it into the chat template."""
         return self.operation == "text_completion" and self.api != "ollama"
 
     def as_later_part(self) -> "Request":

@@ -97,7 +97,7 @@ _OUTPUT: Literal["output"] = "output"
 
 
 class Finding(_Word):
-    """Each is its name, where it is seen, what to do, and whether it makes a complete ending suspect."""
+    """A fault of a request or an output. Each has a name, a place, a remedy, and whether it is suspect."""
 
     kind: Literal["request", "output"]
     remedy: str

@@ -16,7 +16,7 @@ _FORMATS: dict[str, Members] = {
 
 
 def as_sent(arguments: Members) -> dict[str, object]:
-    """A body that is JSON already comes through as it is."""
+    """Turn a client's arguments into the body that it sends. One that is JSON already is unchanged."""
     extra = arguments.get("extra_body")
     given = {**arguments, **extra} if isinstance(extra, Mapping) else arguments
     if "modelId" in given and isinstance(sent := given.get("body"), (str, bytes)):  # boto3's `invoke_model`

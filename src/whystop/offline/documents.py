@@ -31,8 +31,7 @@ def refuse_too_large(part: Part, document: str | bytes | bytearray) -> None:
 
 
 def as_text(part: Part, document: str | bytes | bytearray) -> str:
-    """Decode bytes from UTF-8, or from UTF-16 as Windows PowerShell saves it, and make all line ends
-    `\\n`."""
+    """Decode UTF-8, or UTF-16 as Windows PowerShell saves it, and make all line ends `\\n`."""
     refuse_too_large(part, document)
     if not isinstance(document, str):
         encoding = json.detect_encoding(document)

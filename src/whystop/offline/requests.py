@@ -117,7 +117,8 @@ def _read_configuration(body: Members) -> Request:
 
 
 def _refuse_wrong_types(body: Members, keys: Keys) -> None:
-    """A live call passes over these. Here that would end in "no findings" for a request that cannot work."""
+    """Refuse a request whose limit or stops have the wrong type."""
+    # A live call passes over these. Here that would end in "no findings" for a request that cannot work.
     for name in _stop_keys():
         if _is_given(value := body.get(name)) and not isinstance(value, str):
             if not isinstance(value, (list, tuple)):

@@ -77,7 +77,8 @@ def _wake(asleep: threading.Lock) -> None:
 
 
 def _block_sigpipe() -> None:
-    """Many programs let SIGPIPE kill them, and a write to a Collector that has hung up raises it."""
+    """Block SIGPIPE on this thread."""
+    # Many programs let SIGPIPE kill them, and a write to a Collector that has hung up raises it.
     is_real_thread = inspect.isbuiltin(threading.get_ident)  # a greenlet would block it for the program too
     if is_real_thread and hasattr(signal, "pthread_sigmask"):
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])

@@ -17,7 +17,8 @@ _BACKLOG = 2048
 async def serve(
     upstreams: Mapping[socket.socket, Upstream], told_to_stop: Callable[[], Awaitable[object]]
 ) -> None:
-    """Once `told_to_stop` has returned, open replies may finish. When it returns again, they are cut."""
+    """Serve these sockets until told to stop."""
+    # Once `told_to_stop` has returned, open replies may finish. When it returns again, they are cut.
     connections: dict[asyncio.Task[None], ProxiedConnection] = {}
 
     def accept(upstream: Upstream, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -62,7 +62,7 @@ def lessons(results: Sequence[Result], place: str) -> Iterator[str]:
 
 
 def _with_other_stops(reply: _NewReply) -> _NewReply:
-    """Only the stop that fires first is to go, so judge a reply that ran on as the others would end it."""
+    """Judge a reply that ran on as the remaining stops would end it, since only the first is to go."""
     stop, request = reply.first_stop, reply.replay.after
     if reply.is_healthy or stop is None or (text := reply.without_only(stop)) == reply.text:
         return reply
@@ -87,7 +87,7 @@ def _headline(replies: list[_NewReply], healthy: list[_NewReply]) -> str:
 
 
 def _of_removed_stops(replies: list[_NewReply]) -> Iterator[str]:
-    """A reply that was written without a stop shows where that stop would have fired."""
+    """Say where each removed stop would have fired in the new replies."""
     removed = Counter(
         stop
         for each in replies
@@ -115,7 +115,7 @@ def _of_removed_stops(replies: list[_NewReply]) -> Iterator[str]:
 
 
 def _what_to_write(replies: list[_NewReply], place: str) -> Iterator[str]:
-    """A change is advised only where a new reply would have ended badly without it."""
+    """Advise each change without which a new reply would have ended badly."""
     replay = replies[0].replay
     stops, limit = replay.changes
     if limit is not None and OUTCOME_OF[replay.kept.ending.cause] is Outcome.TRUNCATED:

@@ -151,7 +151,8 @@ def _url(call: KeptCall, provider: str, how: Resending, base_url: str | None) ->
 
 
 def _base_of_version_1(call: KeptCall, provider: str) -> str:
-    """Version 1 kept a host, but no scheme, port or prefix. A vendor, or a variable, may give those."""
+    """Find the base URL of a call that was kept in version 1."""
+    # Version 1 kept a host, but no scheme, port or prefix. A vendor, or a variable, may give those.
     bases = [
         base
         for vendor in _preferring(provider)
@@ -162,7 +163,7 @@ def _base_of_version_1(call: KeptCall, provider: str) -> str:
 
 
 def _joined(base: str, tail: str) -> str:
-    """A base URL may already hold the start of the path, such as `/v1`."""
+    """Join a base URL and a path. The base may already hold the path's start, such as `/v1`."""
     head, rest = base.rstrip("/").split("/"), tail.split("/")[1:]
     shared = next((size for size in range(len(rest), 0, -1) if head[-size:] == rest[:size]), 0)
     return "/".join(head + rest[shared:])
@@ -188,7 +189,8 @@ def _preferring(provider: str) -> list[Vendor]:
 
 
 def _from_variables(vendor: Vendor, provider: str) -> list[str]:
-    """A gateway may route by the path, so a variable vouches only for calls in its own vendor's format."""
+    """Give the base URLs that a vendor's variables name."""
+    # A gateway may route by the path, so a variable vouches only for calls in its own vendor's format.
     if vendor.speaks != provider:
         return []
     return [url.strip() for name in vendor.url_variables if (url := os.environ.get(name))]

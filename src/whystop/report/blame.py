@@ -139,7 +139,7 @@ def _canary(blamed: Blamed, history: History, during: Counter[Setup]) -> Canary 
 
 
 def _values(calls: Counter[Setup], name: str) -> Counter[str]:
-    """Calls that do not tell this setting stand under the empty value."""
+    """Count the calls by their value of a setting. Those that do not tell it count under ""."""
     values: Counter[str] = Counter()
     for setup, count in calls.items():
         values[dict(setup.settings).get(name, "")] += count

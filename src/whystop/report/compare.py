@@ -219,7 +219,8 @@ def _usual_settings(counts: Counts) -> dict[str, list[str]]:
 
 
 def _family_size(tables: list[_Table]) -> int:
-    """Tarone's: a test with too few hits to reach the level can raise no false alarm, and need not count."""
+    """Count the tests that the correction must cover."""
+    # By Tarone's method, a test with too few hits to raise a false alarm need not count.
     lowest = [_lowest_p_value(*table) for table in tables]
     sizes = range(1, len(tables) + 2)
     return next(size for size in sizes if sum(p < FALSE_REGRESSIONS / size for p in lowest) <= size)

@@ -132,7 +132,7 @@ def _counted(counts: Counts) -> Json:
 
 
 def _advice(counts: Counts) -> Json | None:
-    """Advice is for one line's calls, and never below a limit that has cut one of them."""
+    """Advise on the limit of one line's calls. The advice is never below a limit that has cut one of them."""
     cut = counts.cut - counts.cut_by_server
     if counts.endings[_EXPECTED_CUT] or len(counts.cut_sites) > 1:
         return None

@@ -121,7 +121,7 @@ def mean_difference(before: Sample, after: Sample) -> tuple[Estimate, float]:
 
 
 def median_test(before: Counter[int], after: Counter[int]) -> float:
-    """Mood's, which is exact, and so serves the few replies of a small evaluation too."""
+    """Give the p-value of Mood's median test, which is exact, and so serves a small evaluation too."""
     median = quantile(before + after, 0.5)
     old, new = (sum(count for value, count in side.items() if value > median) for side in (before, after))
     return fisher(old, before.total(), new, after.total())

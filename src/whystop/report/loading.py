@@ -128,7 +128,7 @@ def count_calls(
 
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
-    """Spans have no cycles, and looking for them takes time."""
+    """Pause the cycle collector. Spans have no cycles, and looking for them takes time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

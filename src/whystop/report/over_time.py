@@ -13,7 +13,7 @@ _MOST_SERIES = 50
 
 
 def of(timeline: Timeline, problems: list[ProblemKind]) -> Json:
-    """A rise names its problem by its place in `problems`."""
+    """Give the report's timeline. A rise names its problem by its place in `problems`."""
     return {
         "bucket_seconds": timeline.width_ns / 1e9,
         "buckets": _buckets(timeline.strands.values(), timeline.width_ns),

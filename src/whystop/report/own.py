@@ -71,7 +71,7 @@ def is_finding(key: str) -> bool:
 
 
 def rows_of(values: Attributes, service: Service, wastes_input: bool | None) -> tuple[Profile | Row, ...]:
-    """A bare profile stands for the choice whose counts are the span's own attributes.
+    """Give a span's rows. A bare profile stands for the choice whose counts are its own attributes.
 
     `wastes_input` is None for a span that does not state its waste, as none did before version 0.4.
     """

@@ -163,7 +163,7 @@ def texts(value: Plain) -> tuple[str, ...]:
 
 
 def flag(value: Plain) -> bool:
-    """Zipkin's protocol turns every value into text."""
+    """Read a boolean, which Zipkin's protocol turns into text."""
     return value is True or value == "true"
 
 

@@ -45,8 +45,7 @@ class Split:
         seen[part] = min(first_ns, seen.get(part, first_ns))
 
     def parts(self, service: str | None = None) -> dict[str, dict[FeatureId, Counts]]:
-        """Give the parts of one service or of all. The reference, the lowest or earliest value, comes
-        first."""
+        """Give the parts of one service or of all. The lowest or earliest is the reference, and is first."""
         members: defaultdict[str, dict[FeatureId, Counts]] = defaultdict(dict)
         first_ns: dict[str, int] = {}
         for (part, feature), counts in self._counts.items():

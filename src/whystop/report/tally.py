@@ -45,7 +45,7 @@ class Tally:
         return {group: Counts.sum(variants.values()) for group, variants in self.variants.items()}
 
     def features(self) -> Iterator[tuple[FeatureId, Variant, Counts]]:
-        """A feature's model is no part of its identity, since that may be what changed."""
+        """Give each feature's counts over all its models, since the model may be what changed."""
         merged: defaultdict[tuple[FeatureId, Variant], list[Counts]] = defaultdict(list)
         for group, variants in self.variants.items():
             for variant, counts in variants.items():

@@ -160,7 +160,7 @@ def _worst_stretch(buckets: list[int], hits: Counter[int], sizes: Counter[int]) 
 
 
 def _changes(setting: str, values: ByBucket[str]) -> Iterator[SettingChange]:
-    """A change is a value that no call had just before, and that many have just after."""
+    """Find each value of a setting that no call had just before, and that many have just after."""
     sizes = total(values.values())
     buckets = sorted(sizes)
     for value, calls in values.items():

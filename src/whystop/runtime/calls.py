@@ -239,7 +239,7 @@ class Call:
         return self.request.model, trace_id, request and weakref.ref(request)
 
     def note_output(self, by_ns: int, source: ReplySource | None = None) -> None:
-        """Any output that is new since the last look had come by this time."""
+        """Record that any output that is new since the last look had come by `by_ns`."""
         self.next_look_ns = by_ns + _LOOK_EVERY_NS
         count_output = getattr(source or unsettled.get(self), "count_output", None)
         if count_output is None:  # a model in this process sends nothing but output
@@ -268,7 +268,7 @@ class Call:
         return self._files
 
     def _samples(self, choices: int) -> tuple[EvalSample, ...]:
-        """Each prompt of a batch may have several choices, which then stand together."""
+        """Give each choice its evaluation's sample. The choices of one prompt stand together."""
         rows = () if self.around.feature is None else self.around.feature.samples
         if not rows or choices % len(rows):
             return ()

@@ -115,7 +115,8 @@ def _closer(stream: Any, response: Any) -> Callable[[], Any]:
 
 
 def _wake_reader(response: Any, pooled: Any) -> None:
-    """Closing a socket neither wakes a thread that is reading it nor, until it wakes, tells the server."""
+    """Shut down a response's socket."""
+    # Closing a socket neither wakes a thread that is reading it nor, until it wakes, tells the server.
     if pooled is not None:
         with suppress(AttributeError, OSError, RuntimeError, ValueError):  # before urllib3 2.3, or closed
             pooled.shutdown()

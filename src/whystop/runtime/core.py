@@ -17,7 +17,7 @@ class Runtime:
         """A library that generates has been imported, or the application has turned whystop on itself."""
 
     def record(self, settled: "SettledCall") -> None:
-        """A fault in one sink does not cost the others their record."""
+        """Hand a call to every sink. A fault in one does not cost the others their record."""
         for stage, sink in self.sinks.items():
             try:
                 sink(settled)

@@ -27,7 +27,8 @@ def remove() -> None:
 
 
 def end_calls_before_providers_close() -> None:
-    """Exit handlers run last in, first out, so ours is registered again after each new provider's."""
+    """Make our exit handler run first."""
+    # Exit handlers run last in, first out, so ours is registered again after each new provider's.
     atexit.unregister(_end_calls_at_exit)
     atexit.register(_end_calls_at_exit)
 
@@ -42,9 +43,7 @@ def flush_before_os_exit() -> None:
 
 
 def _flush_within(seconds: float) -> None:
-    """Flush on a new thread, and wait with a deadline: the caller may hold any lock, and stderr may be
-    blocked.
-    """
+    """Flush on a new thread, with a deadline: the caller may hold any lock, and stderr may be blocked."""
     runtime = core.active
     if runtime is None or not runtime.routes.used:
         return

@@ -126,7 +126,7 @@ class OpenStream:
             self.end_unread() if self.suspected() else self.end_if_finished()
 
     def end_if_finished(self) -> None:
-        """A loop that breaks at the finish reason leaves the stream open, though its ending is known."""
+        """End a stream whose finish reason has come, since a loop that breaks there leaves it open."""
         has_ended = getattr(calls.unsettled.get(self.call), "has_ended", None)
         if has_ended is not None and not self.reading and has_ended():
             self.end_unread()

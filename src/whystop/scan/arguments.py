@@ -31,8 +31,7 @@ class Arguments:
             self._flush()
 
     def restate(self, call: int, whole: str) -> None:
-        """Replace a call's streamed arguments with the final ones. Calls that were already parsed are
-        skipped."""
+        """Replace a call's streamed arguments with the final ones. Calls already parsed are skipped."""
         if call == self._call or call in self._open:
             self.feed(call, "")
             self._open.pop(call, None)

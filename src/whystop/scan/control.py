@@ -125,7 +125,8 @@ def _line_before(text: str, at: int) -> str:
 
 
 def is_indented_code(text: str, at: int, token: str, block_seen: bool) -> bool:
-    """A long block's beginning is out of sight, so after one such block any indented line will do."""
+    """True if the token stands in an indented block of code."""
+    # A long block's beginning is out of sight, so after one such block any indented line will do.
     before = text[max(at - 300, 0) : at]
     if not before.rpartition("\n")[2].startswith(("    ", "\t")):
         return block_seen and "\n" not in before  # a long line's beginning is out of sight too

@@ -9,8 +9,7 @@ NUMBER = re.compile(r"\d{1,18}|[零一二三四五六七八九十百千]{1,8}")
 
 
 def counted_repeats(text: str, per_round: int, rounds: int) -> int:
-    """Count the last rounds, of `per_round` numbers each and `rounds` at most, whose numbers only count
-    on."""
+    """Count the last rounds, at most `rounds`, whose `per_round` numbers each move by a fixed step."""
     # The last number may have been cut short.
     values = [_value(number) for number in NUMBER.findall(text)[-rounds * per_round - 1 : -1]]
     steps = [after - before for before, after in zip(values, values[per_round:], strict=False)][::-1]

@@ -17,7 +17,7 @@ _decode = json.JSONDecoder().decode
 
 
 class JsonText(Tail):
-    """While it holds the whole text, that serves as its tail too."""
+    """JSON that comes in pieces. While the whole text is held, that serves as its tail too."""
 
     __slots__ = ("_arrays", "_escaped", "_first", "_held", "_in_string", "_objects", "_parsable")
 

@@ -50,7 +50,8 @@ def is_finished(text: str, in_fence: bool | None) -> bool:
 
 
 def runs_on(stop: str, after: str) -> bool:
-    """Transformers and servers like it keep the whole token that completed the stop, which is no fault."""
+    """True if real text follows a stop."""
+    # Transformers and servers like it keep the whole token that completed the stop, which is no fault.
     if len(after) > _LONGEST_TOKEN:
         return True
     rest = after.rstrip()

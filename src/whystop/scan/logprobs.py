@@ -37,7 +37,7 @@ class EndTokens:
         return _is_end(self._last)
 
     def probability(self, stops: tuple[str, ...]) -> float | None:
-        """Of the end token, at the step where the text ended.
+        """Give the probability of the end token, at the step where the text ended.
 
         That is the last entry only if it is the end token, or a stop: llama.cpp drops a stop's entries.
         Before a mark, a line break or a marker the end token is seldom likely, so it says nothing there.

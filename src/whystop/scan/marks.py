@@ -17,7 +17,7 @@ _STARTS_LINE = Lazy(r"(?:\A|\n)[ \t>]*(?:[-*] |\d+\. )?\Z")
 
 
 class Marks:
-    """Positions count from the start of the whole text. Each mark is the first of its kind."""
+    """The first mark of each kind in a text. Positions count from the start of the whole text."""
 
     hit: tuple[int, str] | None = None
     """Where a stop ends, and which."""

@@ -7,7 +7,10 @@ SHORT_WINDOW = 1024
 
 
 class Tail:
-    """Older text is held as UTF-8, since a single emoji makes a `str` take four bytes for each character."""
+    """The end of a text that comes in pieces.
+
+    Older text is held as UTF-8, since a single emoji makes a `str` take four bytes for each character.
+    """
 
     __slots__ = ("_new", "_old", "_window", "chars")
 

@@ -49,7 +49,10 @@ def is_reasoning_alone(tail: str, began_thinking: bool) -> bool:
 
 
 class LongText:
-    """Blocks are counted from the start of the text, so the marks do not depend on how it was fed."""
+    """Scans a long text, a block at a time.
+
+    Blocks are counted from the start of the text, so the marks do not depend on how it was fed.
+    """
 
     __slots__ = (
         "_marks",

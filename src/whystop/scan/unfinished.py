@@ -74,7 +74,8 @@ def breaks_off(text: str, in_fence: bool) -> BreaksOff | None:
 
 
 def _is_whole_in_fence(body: str) -> bool:
-    """Models leave a stray bracket after the closing fence, or forget the fence after whole JSON."""
+    """True if an open code fence is no sign of a cut."""
+    # Models leave a stray bracket after the closing fence, or forget the fence after whole JSON.
     opening, _, inside = body.rpartition("```")[2].partition("\n")
     if not (opening + inside).strip("}])\"'`.,; \n"):
         return True
@@ -82,7 +83,8 @@ def _is_whole_in_fence(body: str) -> bool:
 
 
 def _ends_in_a_word(line: str) -> bool:
-    """Indic scripts end many words in a vowel sign, which `isalnum` does not count."""
+    """True if a line ends in a word or a joining mark."""
+    # Indic scripts end many words in a vowel sign, which `isalnum` does not count.
     last = line[-1:]
     if line.endswith((":(", ":-(")):
         return False
@@ -150,7 +152,8 @@ def _is_cut_sentence(last: str, lines: list[str]) -> bool:
 
 
 def _is_signature(last: str, lines: list[str]) -> bool:
-    """A name has no word in lower case at its end, unless a farewell leads up to it."""
+    """True if the last line is a signature."""
+    # A name has no word in lower case at its end, unless a farewell leads up to it.
     if "".join(lines[-2:]).rstrip().endswith(tuple(_COMMAS)):
         return True
     return _width(last) <= _NAME and not (last.split()[-1].islower() or last.endswith(_JOINING))
@@ -165,7 +168,7 @@ def _is_prose(line: str) -> bool:
 
 
 def _is_one_sentence(line: str) -> bool:
-    """A list of keywords has a comma every few letters."""
+    """True if a line is prose, and no list of keywords, which has a comma every few letters."""
     return not _NOT_PROSE.re.search(line.lstrip()[:_LABEL]) and _width(line) > 20 * sum(
         map(line.count, _COMMAS)
     )
@@ -189,5 +192,6 @@ def _mostly_closed(lines: list[str]) -> bool:
 
 
 def _width(text: str) -> int:
-    """A Chinese, Japanese or Korean character says about as much as two or three letters."""
+    """Measure a text in letters."""
+    # A Chinese, Japanese or Korean character says about as much as two or three letters.
     return len(text) if text.isascii() else len(text) + 3 * len(re.findall("[\u2e80-\ud7af]", text)) // 2

@@ -41,7 +41,7 @@ JSON_STYLES: dict[str, dict[str, Any]] = {
 
 class Keeper:
     def __init__(self, folder: str, routes: Routes, run_notes: str | None) -> None:
-        """Outside `whystop run`, which has `run_notes`, the writing is left to whystop's own thread."""
+        """Keep calls in `folder`. Outside `whystop run`, with no `run_notes`, our own thread writes."""
         self._folder, self._routes, self._at_once = folder, routes, run_notes is not None
         self._run = run_notes and run_id(run_notes)
         self._kept: dict[int, tuple[int, int]] = {}
@@ -103,7 +103,7 @@ class Keeper:
 
 
 def run_id(run_notes: str) -> str:
-    """Each run has its own file of notes, whose path all of its processes are given."""
+    """Derive a run's id from the path of its notes, which all of its processes are given."""
     return f"{crc32(os.fsencode(run_notes)):08x}"
 
 
@@ -140,7 +140,7 @@ def _request(sent: SentRequest | None) -> dict[str, object]:
 
 
 def encoded(body: object, style: str) -> bytes:
-    """Half of a surrogate pair can be written only as an escape."""
+    """Encode a body in its client's style. Half of a surrogate pair can be written only as an escape."""
     return json.dumps(body, **JSON_STYLES.get(style, {})).encode(errors="backslashreplace")
 
 

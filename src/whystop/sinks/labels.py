@@ -34,7 +34,7 @@ class LabelCaps:
         self._series: dict[str, set[Hashable]] = {}
 
     def apply(self, metric: str, labels: Labels) -> Labels:
-        """Drops the labels that are None. For the same input, the result never changes."""
+        """Cap the labels, and drop those that are None. The same input always gives the same result."""
         capped = {name: self._value(name, value) for name, value in labels.items() if value is not None}
         series = self._series.setdefault(metric, set())
         # Origins are worked out, and can be many. They get half of the room, and so crowd out no workload.

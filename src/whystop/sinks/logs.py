@@ -22,7 +22,10 @@ _MOST_SUPPRESSED = 1000
 
 
 class SuspectLog:
-    """Each problem has an allowance of its own, so that a flood of one cannot hide another."""
+    """Logs suspect endings, at a limited rate.
+
+    Each problem has an allowance of its own, so that a flood of one cannot hide another.
+    """
 
     def __init__(self, routes: Routes, warn_without_provider: bool) -> None:
         self._routes = routes

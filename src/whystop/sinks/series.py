@@ -53,7 +53,7 @@ class Series:
         labels: Labels,
         may_bind: Callable[[], bool] | None = None,
     ) -> None:
-        """`public` is a counter's `add` or a histogram's `record`."""
+        """Make the series of these labels. `public` is a counter's `add` or a histogram's `record`."""
         self.labels = labels
         self._public = public
         self._may_bind: Callable[[], bool] | None = may_bind or binding_works

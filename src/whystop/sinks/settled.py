@@ -65,7 +65,7 @@ class SettledCall(NamedTuple):
     relayed_for: str | None = None
 
     def origin_of(self, choice: int, shown: str | None) -> str | None:
-        """A batch may hold the samples of several tasks. `shown` is the origin of the whole call."""
+        """Give one choice's origin, since a batch may mix tasks. `shown` is the origin of the whole call."""
         return self.samples[choice].origin if self.samples else shown
 
     def local(self) -> Shown:

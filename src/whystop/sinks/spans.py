@@ -157,7 +157,8 @@ def _of_all_choices(call: SettledCall, shown: Shown, with_samples: bool) -> Attr
 
 
 def _leave_usage_out(attributes: Attributes) -> None:
-    """Back ends sum these over all spans. The report still needs the prompt's size, to price a call."""
+    """Take the standard token counts off a span."""
+    # Back ends sum these over all spans. The report still needs the prompt's size, to price a call.
     if names.INPUT_TOKENS in attributes:
         attributes[names.TOKEN_INPUT] = attributes.pop(names.INPUT_TOKENS)
     for name in (

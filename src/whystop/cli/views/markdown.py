@@ -48,6 +48,6 @@ def _cell(cell: Cell) -> str:
 
 
 def _text(text: str) -> str:
-    """Users' text must not become markup, a link, an emoji or a mention that notifies someone."""
+    """Escape users' text, so that it becomes no markup, link, emoji or mention that notifies someone."""
     escaped = re.sub(r"[\\`*_\[\]<>|~&$!#]", r"\\\g<0>", text)
     return re.sub(r"(?i)[@#]|:(?=[/a-z+])|www(?=\.)", rf"\g<0>{_WORD_JOINER}", escaped)

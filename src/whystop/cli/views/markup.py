@@ -25,5 +25,5 @@ def tag(name: str, /, *content: str | Iterable[str], **attributes: str) -> Html:
 
 
 def tone_class(tone: str) -> str:
-    """An outcome comes from a file, so it may be any text."""
+    """Give the CSS class of a tone. An outcome comes from a file, so it may be any text."""
     return tone if tone in _TONES else "unknown"

@@ -146,7 +146,7 @@ def cause_phrase(outcome: str, cause: str) -> str:
 
 
 def suspect_by_outcome(report: Json) -> Counter[str]:
-    """Under `suspect` stand those that are complete, but have a finding that puts them in doubt."""
+    """Count the suspect endings by outcome. Complete ones with a finding are counted under `suspect`."""
     counts: Counter[str] = Counter()
     for entry in report["causes"]:
         if entry["outcome"] not in ORDINARY:

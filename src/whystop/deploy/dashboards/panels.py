@@ -41,8 +41,7 @@ class Column(NamedTuple):
 
 
 def per_minute(by: str, counts: str) -> str:
-    """Give the rate of a count that is recorded each minute. Unlike rate(), it has short-lived workers in
-    it."""
+    """Give the rate of a count that is recorded each minute. Unlike rate(), it has short-lived workers."""
     return f"sum by ({by}) (sum_over_time({counts}[$__interval])) * 60000 / $__interval_ms"
 
 
@@ -113,7 +112,7 @@ def figure(title: str, description: str, query: str, unit: str = "short", width:
 def listing(
     title: str, description: str, columns: Sequence[Column], service_url: str = "", width: int = FULL_WIDTH
 ) -> Panel:
-    """Rows with the same labels are joined. A click on a service's name opens `service_url`."""
+    """Make a table whose rows are joined by their labels. A service's name links to `service_url`."""
     named = dict(zip(ascii_uppercase, columns, strict=False))
     values = {f"Value #{name}" if len(columns) > 1 else "Value": one.heading for name, one in named.items()}
     overrides = [_override("byName", one.heading, {"unit": one.unit}) for one in columns]

@@ -67,15 +67,14 @@ def _of(site: Site, metric: str, *matchers: str) -> str:
 
 
 def _raw_rate(site: Site, metric: str, *matchers: str) -> str:
-    """Give the rate of a series as it was sent, on which a gateway names the service in a label of its
-    own."""
+    """Give the rate of a series as it was sent, where a gateway names its caller in another label."""
     own = f"rate({_of(site, metric, *matchers)}[{_RATE_WINDOW}])"
     relayed = own.replace(_JOB, RELAYED + _JOB.removeprefix("job"))
     return f"({own} or on () {relayed})"
 
 
 def _traces_url(site: Site, tag: str, value: str) -> str:
-    """A search in the dashboard's time range. The tag and the value may hold Grafana's variables."""
+    """Link to the traces in the dashboard's time range. `tag` and `value` may hold Grafana's variables."""
     if site.traces == "jaeger":
         tags = _escaped(json.dumps({tag: value}, separators=(",", ":")))
         times = "start=${__from}000&end=${__to}000&lookback=custom"
@@ -106,7 +105,8 @@ def _escaped(text: str) -> str:
 def _counts(
     site: Site, title: str, description: str, label: str, counts: str, tag: str, value: str = "@"
 ) -> Panel:
-    """A click searches for traces. `@` in the tag or the value stands for the clicked series' `label`."""
+    """Make a graph of counts."""
+    # A click searches for traces. `@` in the tag or the value stands for the clicked series' `label`.
     clicked = f"${{__field.labels.{label}:percentencode}}"
     url = _traces_url(site, tag.replace("@", clicked), value.replace("@", clicked))
     queries = {f"{{{{{label}}}}}": per_minute(label, counts)}

@@ -53,7 +53,7 @@ class Counter:
     """With `kept`, every label that the sender gives it. Two series that differ in no other are copies."""
 
     def selectors(self) -> tuple[str, ...]:
-        """Mimir adds no `_total` to the counters that it takes over OTLP."""
+        """Select the counter with and without `_total`, which Mimir does not add over OTLP."""
         return tuple(dict.fromkeys((self.selector, self.selector.removesuffix("_total"))))
 
     def identity(self, site: Site) -> str:
@@ -83,7 +83,8 @@ _OF_RPCS = (
 
 
 def groups(site: Site) -> list[Group]:
-    """A counter's two rules must stay in one group, in their order, at an interval of one minute."""
+    """Give the rule groups that count."""
+    # A counter's two rules must stay in one group, in their order, at an interval of one minute.
     noted = "whystop:generations:noted"
     # A sidecar may have the name of its caller, and must not be taken for it.
     own = f'{noted}{{{RELAYED}=""}} unless on (job, instance) {noted}{{{RELAYED}!=""}}'
@@ -119,7 +120,8 @@ def under_caller(series: str, site: Site) -> str:
 
 
 def _caller(site: Site) -> str:
-    """A gateway shares its callers' environment, but need not share their cluster, namespace or team."""
+    """Give the labels that identify a gateway's caller."""
+    # A gateway shares its callers' environment, but need not share their cluster, namespace or team.
     return f"{RELAYED}, environment" if "environment" in site.labels else RELAYED
 
 
@@ -138,7 +140,8 @@ def telemetry_stopped() -> str:
 
 
 def collector_down() -> str:
-    """A scrape fails, or every Collector has gone, or none reports on itself and all services are silent."""
+    """Give the condition of `WhystopCollectorDown`."""
+    # A scrape fails, or every Collector has gone, or none reports on itself and all services are silent.
     return (
         'up{job="whystop"} == 0\n'
         "or (max_over_time(whystop:collectors[1d]) unless whystop:collectors)\n"
@@ -154,7 +157,8 @@ def _total(counter: Counter, site: Site) -> Rule:
 
 
 def _gain(counter: Counter, site: Site) -> str:
-    """A lower total is a reset only if a raw series fell too. Otherwise one Collector's copy has vanished."""
+    """Give the expression for a counter's gain in one minute."""
+    # A lower total is a reset only if a raw series fell too. Otherwise one Collector's copy has vanished.
     now = f"whystop:{counter.name}:noted"
     resets = " or ".join(f"resets({name}[{_UNSEEN}m])" for name in counter.selectors())
     gains = (
@@ -173,7 +177,8 @@ def _gain(counter: Counter, site: Site) -> str:
 
 
 def _processes(site: Site) -> list[Rule]:
-    """A new series counts in full, unless its process is old and was only out of sight, or relabelled."""
+    """Give the rules that tell new processes from those that return."""
+    # A new series counts in full, unless its process is old and was only out of sight, or relabelled.
     process = service(site, "instance", VERSION)
     return [
         record("whystop:process:noted", f"group by ({process}) (last_over_time(whystop_active[{_LATE}m]))"),

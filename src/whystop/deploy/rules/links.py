@@ -111,7 +111,8 @@ def traces(site: Site) -> str:
 
 
 def command(site: Site) -> str:
-    """Users' names are in single quotes, or escaped in an address, so that a shell reads them as text."""
+    """Give the template of a page's command."""
+    # Users' names are in single quotes, or escaped in an address, so that a shell reads them as text.
     if site.traces == "jaeger":
         name = f"""'{{{{ {_NAME} | reReplaceAll "'" `'"'"'` }}}}'"""
         since = f'{{{{ {_START}.Format "2006-01-02T15:04Z" }}}}'

@@ -128,7 +128,7 @@ def of_shared(site: Site) -> dict[str, str]:
 
 
 def of_ticket(words: str, site: Site, dashboard: str = "service") -> dict[str, str]:
-    """A ticket gets the dashboard alone, which links to the traces."""
+    """Give a ticket's annotations. Its only link is to the dashboard, which leads to the traces."""
     feature = _OWN + let("f", selecting(("job", *site.labels, MODEL, WORKLOAD, ORIGIN, *EDGE)))
     return {
         "summary": f"{_SERVICE}: {words}",

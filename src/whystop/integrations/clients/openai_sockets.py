@@ -34,7 +34,7 @@ class _SocketCall(ApiCall):
     watch: StreamWatch
 
     def _take(self, result: object) -> object:
-        """Sending returns at once, and the reply comes as events."""
+        """Pass the result on unread, since the reply comes later as events."""
         return result
 
 
@@ -109,7 +109,7 @@ class _Socket:
 
 
 def _refuses_a_client_event(error: Members) -> bool:
-    """An error of a response's own stream has a sequence number."""
+    """True if this error refuses what the client sent. An error of a response has a sequence number."""
     is_refusal = (
         error.get("status") == 400 or fields(error.get("error")).get("type") == "invalid_request_error"
     )

@@ -92,7 +92,10 @@ def _server(client: _Client) -> Server:
 
 
 class _StainlessCall(ApiCall):
-    """Chunks are cheaper to read than bytes. Where we cannot get at them, the bytes give the same ending."""
+    """A call of the openai or anthropic client.
+
+    Chunks are cheaper to read than bytes. Where we cannot get at them, the bytes give the same ending.
+    """
 
     returned = False
     _last_bytes = b""

@@ -55,7 +55,7 @@ class _Job:
         self.__wrapped__, self._around = function, around
 
     def __getattr__(self, name: str) -> object:
-        """Tracers name a job after its function."""
+        """Pass on the job's attributes, since tracers name a job after its function."""
         return getattr(self.__wrapped__, name)
 
     def __call__(self, /, *args: object, **kwargs: object) -> object:

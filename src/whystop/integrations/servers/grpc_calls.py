@@ -92,7 +92,8 @@ class _Interceptor:
     stops_at = math.inf
 
     def intercept_service(self, continuation: Original, details: object) -> Any:
-        """gRPC runs the interceptors and the handler of each call in one context, which ends with it."""
+        """Note the call as the request that is being answered."""
+        # gRPC runs the interceptors and the handler of each call in one context, which ends with it.
         try:
             if core.active is not None:  # a server keeps its interceptors after `uninstrument`
                 inbound.current.set(_GrpcRequest(details, self))

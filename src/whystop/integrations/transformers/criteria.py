@@ -36,7 +36,8 @@ def with_cause(criteria: Iterable[Any], cause: Cause) -> list[Any]:
 
 
 def of_lm_eval(criteria: Iterable[Any]) -> list[Any]:
-    """Each answers for the whole batch, so a row runs on past its stop, and the harness trims it later."""
+    """Pick out lm-eval's stopping criteria."""
+    # Each answers for the whole batch, so a row runs on past its stop, and the harness trims it later.
     return [
         each
         for each in criteria
@@ -64,8 +65,7 @@ def meaning_of(criterion: object) -> Meaning:
 
 
 def deciding(meanings: Iterable[Meaning]) -> Meaning:
-    """Choose among criteria that fired at one step. A row that was finished anyway lost nothing to the
-    others."""
+    """Choose among criteria that fired at one step. A row that was finished anyway lost nothing."""
     return min(
         meanings, key=lambda each: (OUTCOME_OF[each.cause] is not Outcome.COMPLETE, PRECEDENCE[each.cause])
     )

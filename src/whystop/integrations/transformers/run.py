@@ -22,7 +22,7 @@ _OUT_OF_RANGE = ("IndexError", "RuntimeError", "AcceleratorError")
 
 
 class GenerateCall:
-    """Lengths count the prompt's ids, as `max_length` does."""
+    """One call of `generate`. Its lengths count the prompt's ids, as `max_length` does."""
 
     call: "Call"
 
@@ -156,7 +156,7 @@ class GenerateCall:
         return None if context is None else context - max(self._prompt_length, self._embedded)
 
     def read(self, result: object) -> None:
-        """Never raises. The innermost result counts, since a model may reshape it on the way out."""
+        """Read the result, and never raise. The innermost one counts, since a model may reshape it later."""
         if self._reply is not None:
             return
         try:
@@ -208,7 +208,7 @@ class GenerateCall:
         return tuple(generations)
 
     def interruption(self, error: BaseException) -> Interruption:
-        """Never raises, and reads nothing from the device, which the error may have left unusable."""
+        """Classify an error, and never raise. It does not read the device, which may now be unusable."""
         interruption = interruption_of(error)
         if not isinstance(error, Exception):
             return interruption

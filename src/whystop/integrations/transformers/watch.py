@@ -53,7 +53,7 @@ class Watch:
         return watched
 
     def note(self, input_ids: Tensor, said: list[Tensor], done: Tensor) -> None:
-        """Never raises. `said` holds each criterion's answer, and `done` their union."""
+        """Note one step, and never raise. `said` holds each criterion's answer, and `done` their union."""
         try:
             self._note(input_ids, said, done)
         except Exception:
@@ -80,8 +80,7 @@ class Watch:
             self._fingerprints.append(self._weigh(input_ids).sum(1))
 
     def ends(self, sequences: Tensor, prompts: int) -> list[End | None] | None:
-        """Give the place at which a criterion first ended each returned row, or None where that is not
-        known."""
+        """Give the place at which a criterion first ended each returned row, or None if it is unknown."""
         if not self._legible:
             return None
         if not self.lengths:
@@ -103,7 +102,8 @@ class Watch:
         return ends
 
     def _find_candidates(self, sequences: Tensor, done: Tensor, prompts: int) -> list[tuple[int, int]]:
-        """Each row ended as the first finished candidate that it begins with. A step of -1 means none."""
+        """Give the step and the candidate at which each row of a beam search ended."""
+        # Each row ended as the first finished candidate that it begins with. A step of -1 means none.
         # Different prompts can have the same tokens, as in an encoder-decoder model, so each has its own.
         if len(sequences) % prompts or done.shape[1] % prompts:
             prompts = 1

@@ -149,7 +149,7 @@ class _Documents:
         return batches
 
     def _in_pieces(self, outline: list[ResourceSpans[Raw]]) -> Iterator[SpanBatch]:
-        """Decoded a few at a time, spans take little memory and stay in the processor's cache."""
+        """Decode spans a few at a time, so that they take little memory and stay in the processor's cache."""
         for batch in outline:
             for of_scope in batch.scopes:
                 encoded, scope = of_scope.spans or [], of_scope.scope or of_scope.instrumentation_library

@@ -152,7 +152,7 @@ def alone(span: ExportedSpan, resource: Mapping[str, object], scope: str | None)
 
 
 def with_hexadecimal_ids(span: ExportedSpan) -> ExportedSpan:
-    """Tempo writes ids in base64, and Jaeger may drop their leading zeros."""
+    """Give the span with ids in full hexadecimal. Tempo writes base64, and Jaeger may drop leading zeros."""
     return structs.replace(
         span,
         trace_id=_hexadecimal(span.trace_id, 32),
