@@ -175,7 +175,7 @@ spec:
     - record: whystop:settings:seen
       expr: time() * group by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin, whystop_token_limit, whystop_request_stops) (label_replace(label_replace((whystop_request_settings) unless on (whystop_relayed_for, environment) last_over_time(whystop:observed[1h]), "whystop_reporter", "$1", "job", "(.*)"), "job", "$1", "whystop_relayed_for", "(.+)"))
     - record: whystop:processes
-      expr: count by (job, cluster, namespace, environment, team) (group by (job, cluster, namespace, environment, team, instance) (whystop_active))
+      expr: count without (instance) (group by (job, cluster, namespace, environment, team, instance) (whystop_active))
     - record: whystop:collectors
       expr: group by (cluster, namespace, environment, team) (up{job="whystop"} or otelcol_process_uptime_seconds_total{job="whystop-collector"} or otelcol_process_uptime{job="whystop-collector"})
   # The same, for what the Collector counts from spans.
@@ -319,10 +319,8 @@ spec:
     - record: whystop:threshold
       expr: |
         (whystop:usual:share * on (job) group_left () whystop:tuned{name="page_ratio"} < (1 + whystop:usual:share) / 2 or (1 + whystop:usual:share) / 2)
-          > (whystop:watched{signal="harmed"} + on (job) group_left () whystop:tuned{name="page_share"} * 2
-          or whystop:watched + on (job) group_left () whystop:tuned{name="page_share"})
-        or 0 * whystop:usual:share + (whystop:watched{signal="harmed"} + on (job) group_left () whystop:tuned{name="page_share"} * 2
-          or whystop:watched + on (job) group_left () whystop:tuned{name="page_share"})
+          > (whystop:watched{signal="harmed"} + 2 or whystop:watched + 1) * on (job) group_left () whystop:tuned{name="page_share"}
+        or 0 * whystop:usual:share + (whystop:watched{signal="harmed"} + 2 or whystop:watched + 1) * on (job) group_left () whystop:tuned{name="page_share"}
         or whystop:watched + on (job) group_left () whystop:tuned{name="new_workload_share"}
     # What each bad minute adds to the count.
     - record: whystop:bad:counted:1m
@@ -344,9 +342,11 @@ spec:
     # Halved for an hour on a new model, and for what a workload's new limit or stop can do to replies.
     - record: whystop:least_count
       expr: |
-        group without (per, whystop_origin, service_version) (whystop:watched{signal!~"failed|stream_cut|timed_out|cancelled|harmed"}) * on (job) group_left () whystop:tuned{name="least_count"} / 2 and on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:setting:new{setting=~"limit|stops"}[1h])
-        or group without (per, whystop_origin, service_version) (whystop:watched) * on (job) group_left () whystop:tuned{name="least_count"} / 2 and on (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) label_replace(last_over_time(whystop:setting:new{setting=~"model"}[1h]), "gen_ai_request_model", "$1", "value", "(.*)")
-        or group without (per, whystop_origin, service_version) (whystop:watched) * on (job) group_left () whystop:tuned{name="least_count"}
+        min without (per, whystop_origin, service_version) (
+          whystop:watched{signal!~"failed|stream_cut|timed_out|cancelled|harmed"} + 0.5 and on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:setting:new{setting=~"limit|stops"}[1h])
+          or whystop:watched + 0.5 and on (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) label_replace(last_over_time(whystop:setting:new{setting=~"model"}[1h]), "gen_ai_request_model", "$1", "value", "(.*)")
+          or whystop:watched + 1
+        ) * on (job) group_left () whystop:tuned{name="least_count"}
     # When each incident is due to page. It opens in a bad minute, unless one kind or one route explains it.
     # The shortest window with enough calls holds it open.
     - record: whystop:incident:since
@@ -398,17 +398,17 @@ spec:
           * ignoring (server_address, signal) group_right (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
           and on (signal) whystop:watched{signal=~"failed|stream_cut|timed_out|cancelled|harmed"}
         or ignoring (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
-        or last_over_time(whystop:affected{signal=~"stopped|not_stopped|short"}[15m]) and ignoring (gen_ai_request_model) max without (per) (whystop:incident:since{per="feature"})
-        or ignoring (gen_ai_request_model) topk without (gen_ai_request_model) (1, sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin, gen_ai_request_model) (sum_over_time(whystop:calls:1m{per="origin"}[8m]))) ^ 0
-          * ignoring (gen_ai_request_model, signal) group_right (gen_ai_request_model) (
+        or last_over_time(whystop:affected{signal=~"stopped|not_stopped|short"}[15m]) and ignoring (per, gen_ai_request_model) whystop:incident:since{per="feature"}
+        or ignoring (gen_ai_request_model) topk without (gen_ai_request_model) (1, sum_over_time(whystop:calls:1m{per="origin"}[8m])) ^ 0
+          * ignoring (per, gen_ai_request_model, signal) group_right (gen_ai_request_model) (
             max without (per) (whystop:incident:since{per="feature"}) unless on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:incident:since{per!="feature"}[15m]))
     # Who shares a fault at a server, else in a domain, else on a model. Each stays until it recovers.
     - record: whystop:shared
       expr: |
         time() + 0 * (
-          whystop:affected{server_address!=""} and on (cluster, environment, server_address) (count by (cluster, environment, server_address) (group by (cluster, environment, server_address, job) (whystop:affected{server_address!=""})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) whystop:affected{server_address!=""} > 0)
-          or ignoring (server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") and on (cluster, environment, server_address) (count by (cluster, environment, server_address) (group by (cluster, environment, server_address, job) (label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)"))) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") > 0)
-          or ignoring (server_address) max without (server_address) (whystop:affected{gen_ai_request_model!~"|other|unknown"} and on (cluster, environment, gen_ai_request_model, signal) (count by (cluster, environment, gen_ai_request_model, signal) (group by (cluster, environment, gen_ai_request_model, signal, job) (whystop:affected{gen_ai_request_model!~"|other|unknown"})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, gen_ai_request_model, signal) whystop:affected{gen_ai_request_model!~"|other|unknown"} > 0))
+          whystop:affected{server_address!=""} and on (cluster, environment, server_address) count without (job) (group by (cluster, environment, server_address, job) (whystop:affected{server_address!=""})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) whystop:affected{server_address!=""} > 0
+          or ignoring (server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") and on (cluster, environment, server_address) count without (job) (group by (cluster, environment, server_address, job) (label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)"))) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") > 0
+          or ignoring (server_address) max without (server_address) (whystop:affected{gen_ai_request_model!~"|other|unknown"} and on (cluster, environment, gen_ai_request_model, signal) count without (job) (group by (cluster, environment, gen_ai_request_model, signal, job) (whystop:affected{gen_ai_request_model!~"|other|unknown"})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, gen_ai_request_model, signal) whystop:affected{gen_ai_request_model!~"|other|unknown"} > 0)
         )
         or ignoring (server_address) last_over_time(whystop:shared[15m]) > time() - 10800
           and ignoring (server_address) whystop:affected
@@ -442,13 +442,13 @@ spec:
     - record: whystop:setting:new
       expr: |
         time() * whystop:setting:seen{value!=""} unless last_over_time(whystop:setting:seen[6h] offset 30s)
-        and on (job, cluster, namespace, environment, team, whystop_workload, setting) last_over_time(whystop:setting:seen[6h] offset 30s)
+        and ignoring (value) last_over_time(whystop:setting:seen[6h] offset 30s)
     # In the shorter window that has 100 replies.
     - record: whystop:level
       expr: |
-        label_replace((sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[10m])) or 0 * sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[10m])))
+        label_replace(sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[10m]) or 0 * sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[10m]))
           / (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[10m])) >= 100)
-        or (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[2h])) or 0 * sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[2h])))
+        or sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[2h]) or 0 * sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[2h]))
           / (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[2h])) >= 100), "of", "stops", "", "")
         or label_replace(sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:tokens:1m[10m]))
           / (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome=~"complete|truncated"}[10m])) >= 100)
@@ -529,23 +529,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -556,7 +556,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -571,7 +571,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopFleetTruncation.md
     - alert: WhystopProviderFailing
@@ -592,23 +592,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -619,7 +619,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -634,7 +634,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopProviderFailing.md
     - alert: WhystopTruncationSpike
@@ -652,23 +652,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -693,7 +693,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -708,7 +708,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopTruncationSpike.md
     - alert: WhystopStopSequenceAnomaly
@@ -727,23 +727,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -768,7 +768,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -783,7 +783,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopStopSequenceAnomaly.md
     - alert: WhystopRepetitionLoops
@@ -802,23 +802,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -843,7 +843,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -858,7 +858,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopRepetitionLoops.md
     - alert: WhystopOutputUnusable
@@ -877,23 +877,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -918,7 +918,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -933,7 +933,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopOutputUnusable.md
     - alert: WhystopCallsRejected
@@ -951,23 +951,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -992,7 +992,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1007,7 +1007,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopCallsRejected.md
     - alert: WhystopCallsFailing
@@ -1025,23 +1025,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -1066,7 +1066,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1081,7 +1081,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopCallsFailing.md
     - alert: WhystopStreamsCut
@@ -1099,23 +1099,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -1140,7 +1140,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1155,7 +1155,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopStreamsCut.md
     - alert: WhystopCancellationSpike
@@ -1173,23 +1173,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -1214,7 +1214,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1229,7 +1229,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopCancellationSpike.md
     - alert: WhystopBadEndingsRising
@@ -1248,23 +1248,23 @@ spec:
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
           {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-          {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-          {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-          {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-          {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-          {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-          {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-          {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-          {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-          {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-          {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-          {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-          {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-          {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
           {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
           {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
           {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
           {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
@@ -1289,7 +1289,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1304,7 +1304,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopBadEndingsRising.md
     - alert: WhystopStopSequenceShift
@@ -1318,7 +1318,29 @@ spec:
           {{- if $applies }}{{ if .Value }}{{ $pages = true }}{{ else }}{{ $quiet = true }}{{ end }}{{ end }}{{ end }}
           {{- if and $pages (not $quiet) }}page{{ else }}ticket{{ end }}
       annotations:
-        summary: '{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}: far more replies end {{ if eq $labels.signal "stopped" }}at{{ else }}without{{ end }} a stop'
+        summary: |-
+          {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,environment=%q,server_address=%q` $l.cluster $l.environment $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
+          {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
+          {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
+          {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
+          {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
+          {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
+          {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,whystop_workload=%q,whystop_origin=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.whystop_workload $l.whystop_origin -}}
@@ -1336,7 +1358,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1351,7 +1373,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopStopSequenceShift.md
     - alert: WhystopOutputCollapse
@@ -1365,7 +1387,29 @@ spec:
           {{- if $applies }}{{ if .Value }}{{ $pages = true }}{{ else }}{{ $quiet = true }}{{ end }}{{ end }}{{ end }}
           {{- if and $pages (not $quiet) }}page{{ else }}ticket{{ end }}
       annotations:
-        summary: '{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}: replies are far shorter after a change'
+        summary: |-
+          {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,environment=%q,server_address=%q` $l.cluster $l.environment $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
+          {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
+          {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
+          {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
+          {{- if eq $l.signal "truncated" }} replies are being truncated
+          {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+          {{- else if eq $l.signal "repetition" }} replies are ending in loops
+          {{- else if eq $l.signal "unusable" }} replies cannot be used
+          {{- else if eq $l.signal "rejected" }} calls are being rejected
+          {{- else if eq $l.signal "failed" }} calls are failing
+          {{- else if eq $l.signal "stream_cut" }} streams are being cut
+          {{- else if eq $l.signal "timed_out" }} generations are timing out
+          {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+          {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+          {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+          {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+          {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+          {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
+          {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
+          {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
+          {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
+          {{- else }} in several services{{ end }}
         description: |-
           {{- $l := $labels -}}
           {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,whystop_workload=%q,whystop_origin=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.whystop_workload $l.whystop_origin -}}
@@ -1383,7 +1427,7 @@ spec:
         traces_url: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           {{- $t := `"whystop.suspect":"true"` -}}
           {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
           {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -1398,7 +1442,7 @@ spec:
         command: |-
           {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
           {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+          {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
           whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
         runbook_url: http://localhost:9090/user/WhystopOutputCollapse.md
   # What can wait for the morning.
@@ -1619,8 +1663,8 @@ spec:
         runbook_url: http://localhost:9090/user/WhystopOutputCollapse.md
     - alert: WhystopStopSequenceShift
       expr: |
-        max by (job, cluster, namespace, environment, team, whystop_workload) (last_over_time(whystop:setting:new{setting="stops"}[50m]) unless last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h))
-        and count by (job, cluster, namespace, environment, team, whystop_workload) (last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h)) <= 10
+        max without (setting, value) (last_over_time(whystop:setting:new{setting="stops"}[50m]) unless last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h))
+        and count without (setting, value) (last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h)) <= 10
       for: 10m
       keep_firing_for: 1h
       labels:

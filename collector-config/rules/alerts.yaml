@@ -19,23 +19,23 @@ groups:
         {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
         {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,gen_ai_request_model=%q,whystop_workload=%q,signal=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.gen_ai_request_model $l.whystop_workload $l.signal -}}
         {{ if $labels.job }}{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-        {{- if eq $l.signal "truncated" }} replies are being truncated{{ end }}
-        {{- if eq $l.signal "stop_anomaly" }} stops are misfiring{{ end }}
-        {{- if eq $l.signal "repetition" }} replies are ending in loops{{ end }}
-        {{- if eq $l.signal "unusable" }} replies cannot be used{{ end }}
-        {{- if eq $l.signal "rejected" }} calls are being rejected{{ end }}
-        {{- if eq $l.signal "failed" }} calls are failing{{ end }}
-        {{- if eq $l.signal "stream_cut" }} streams are being cut{{ end }}
-        {{- if eq $l.signal "timed_out" }} generations are timing out{{ end }}
-        {{- if eq $l.signal "cancelled" }} generations are being cancelled{{ end }}
-        {{- if eq $l.signal "harmed" }} calls end badly in several ways{{ end }}
-        {{- if eq $l.signal "stopped" }} far more replies end at a stop{{ end }}
-        {{- if eq $l.signal "not_stopped" }} far more replies end without a stop{{ end }}
-        {{- if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
+        {{- if eq $l.signal "truncated" }} replies are being truncated
+        {{- else if eq $l.signal "stop_anomaly" }} stops are misfiring
+        {{- else if eq $l.signal "repetition" }} replies are ending in loops
+        {{- else if eq $l.signal "unusable" }} replies cannot be used
+        {{- else if eq $l.signal "rejected" }} calls are being rejected
+        {{- else if eq $l.signal "failed" }} calls are failing
+        {{- else if eq $l.signal "stream_cut" }} streams are being cut
+        {{- else if eq $l.signal "timed_out" }} generations are timing out
+        {{- else if eq $l.signal "cancelled" }} generations are being cancelled
+        {{- else if eq $l.signal "harmed" }} calls end badly in several ways
+        {{- else if eq $l.signal "stopped" }} far more replies end at a stop
+        {{- else if eq $l.signal "not_stopped" }} far more replies end without a stop
+        {{- else if eq $l.signal "short" }} replies are far shorter after a change{{ end }}
         {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
         {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
         {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-        {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }} on {{ $l.gen_ai_request_model }}
+        {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with printf `topk(1, whystop:bad:share{%s,per="origin"} and whystop:bad:count >= 24 or on () whystop:bad:share{%[1]s})` $s | query }}: {{ first . | value | printf "%.2f" | humanizePercentage }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
         {{- else }} in several services{{ end }}
       description: &description3 |-
         {{- $l := $labels -}}
@@ -46,7 +46,7 @@ groups:
       traces_url: &traces5 |-
         {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
         {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-        {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+        {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
         {{- $t := `"whystop.suspect":"true"` -}}
         {{- if eq $l.signal "truncated" }}{{ $t = `"whystop.outcome":"truncated"` }}{{ end -}}
         {{- if eq $l.signal "failed" "stream_cut" }}{{ $t = `"whystop.outcome":"failed"` }}{{ end -}}
@@ -61,7 +61,7 @@ groups:
       command: &command6 |-
         {{- $l := $labels }}{{ if not $l.job }}{{- $m := printf `cluster=%q,namespace=%q,environment=%q,team=%q,server_address=%q` $l.cluster $l.namespace $l.environment $l.team $l.server_address }}{{ with $l.gen_ai_request_model }}{{ $m = printf `%s,gen_ai_request_model=%q` $m . }}{{ end }}
         {{- $l = (printf `topk(1, whystop:bad:share and ignoring (per, window, whystop_origin, service_version, server_address) whystop:shared{%s} or on () whystop:shared{%[1]s})` $m | query | first).Labels }}{{ end }}
-        {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{%s}[2h])))` (printf `job=%q,environment=%q` $l.job $l.environment) | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
+        {{- $r := $l.job }}{{ with printf `topk(1, sum by (whystop_reporter) (sum_over_time(whystop:generations:1m{job=%q,environment=%q}[2h])))` $l.job $l.environment | query }}{{ $r = or (first . | label "whystop_reporter") $r }}{{ end -}}
         whystop report --jaeger http://localhost:16686 --service='{{ $r | reReplaceAll "^[^/]*/" "" | reReplaceAll "'" `'"'"'` }}' --since {{ ((toTime $value).Add -36e11).Format "2006-01-02T15:04Z" }}
       runbook_url: http://localhost:9090/user/WhystopFleetTruncation.md
   - alert: WhystopProviderFailing
@@ -213,7 +213,7 @@ groups:
     labels:
       severity: *severity1
     annotations:
-      summary: '{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}: far more replies end {{ if eq $labels.signal "stopped" }}at{{ else }}without{{ end }} a stop'
+      summary: *summary2
       description: |-
         {{- $l := $labels -}}
         {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,whystop_workload=%q,whystop_origin=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.whystop_workload $l.whystop_origin -}}
@@ -231,7 +231,7 @@ groups:
     labels:
       severity: *severity1
     annotations:
-      summary: '{{ $labels.job }}{{ with $labels.environment }} ({{ . }}){{ end }}: replies are far shorter after a change'
+      summary: *summary2
       description: &description10 |-
         {{- $l := $labels -}}
         {{- $s := printf `job=%q,cluster=%q,namespace=%q,environment=%q,team=%q,whystop_workload=%q,whystop_origin=%q` $l.job $l.cluster $l.namespace $l.environment $l.team $l.whystop_workload $l.whystop_origin -}}
@@ -368,8 +368,8 @@ groups:
       runbook_url: http://localhost:9090/user/WhystopOutputCollapse.md
   - alert: WhystopStopSequenceShift
     expr: |
-      max by (job, cluster, namespace, environment, team, whystop_workload) (last_over_time(whystop:setting:new{setting="stops"}[50m]) unless last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h))
-      and count by (job, cluster, namespace, environment, team, whystop_workload) (last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h)) <= 10
+      max without (setting, value) (last_over_time(whystop:setting:new{setting="stops"}[50m]) unless last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h))
+      and count without (setting, value) (last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h)) <= 10
     for: 10m
     keep_firing_for: 1h
     labels:

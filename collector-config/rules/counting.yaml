@@ -107,7 +107,7 @@ groups:
   - record: whystop:settings:seen
     expr: time() * group by (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload, whystop_origin, whystop_token_limit, whystop_request_stops) (label_replace(label_replace((whystop_request_settings) unless on (whystop_relayed_for, environment) last_over_time(whystop:observed[1h]), "whystop_reporter", "$1", "job", "(.*)"), "job", "$1", "whystop_relayed_for", "(.+)"))
   - record: whystop:processes
-    expr: count by (job, cluster, namespace, environment, team) (group by (job, cluster, namespace, environment, team, instance) (whystop_active))
+    expr: count without (instance) (group by (job, cluster, namespace, environment, team, instance) (whystop_active))
   - record: whystop:collectors
     expr: group by (cluster, namespace, environment, team) (up{job="whystop"} or otelcol_process_uptime_seconds_total{job="whystop-collector"} or otelcol_process_uptime{job="whystop-collector"})
 # The same, for what the Collector counts from spans.

@@ -79,10 +79,8 @@ groups:
   - record: whystop:threshold
     expr: |
       (whystop:usual:share * on (job) group_left () whystop:tuned{name="page_ratio"} < (1 + whystop:usual:share) / 2 or (1 + whystop:usual:share) / 2)
-        > (whystop:watched{signal="harmed"} + on (job) group_left () whystop:tuned{name="page_share"} * 2
-        or whystop:watched + on (job) group_left () whystop:tuned{name="page_share"})
-      or 0 * whystop:usual:share + (whystop:watched{signal="harmed"} + on (job) group_left () whystop:tuned{name="page_share"} * 2
-        or whystop:watched + on (job) group_left () whystop:tuned{name="page_share"})
+        > (whystop:watched{signal="harmed"} + 2 or whystop:watched + 1) * on (job) group_left () whystop:tuned{name="page_share"}
+      or 0 * whystop:usual:share + (whystop:watched{signal="harmed"} + 2 or whystop:watched + 1) * on (job) group_left () whystop:tuned{name="page_share"}
       or whystop:watched + on (job) group_left () whystop:tuned{name="new_workload_share"}
   # What each bad minute adds to the count.
   - record: whystop:bad:counted:1m
@@ -104,9 +102,11 @@ groups:
   # Halved for an hour on a new model, and for what a workload's new limit or stop can do to replies.
   - record: whystop:least_count
     expr: |
-      group without (per, whystop_origin, service_version) (whystop:watched{signal!~"failed|stream_cut|timed_out|cancelled|harmed"}) * on (job) group_left () whystop:tuned{name="least_count"} / 2 and on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:setting:new{setting=~"limit|stops"}[1h])
-      or group without (per, whystop_origin, service_version) (whystop:watched) * on (job) group_left () whystop:tuned{name="least_count"} / 2 and on (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) label_replace(last_over_time(whystop:setting:new{setting=~"model"}[1h]), "gen_ai_request_model", "$1", "value", "(.*)")
-      or group without (per, whystop_origin, service_version) (whystop:watched) * on (job) group_left () whystop:tuned{name="least_count"}
+      min without (per, whystop_origin, service_version) (
+        whystop:watched{signal!~"failed|stream_cut|timed_out|cancelled|harmed"} + 0.5 and on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:setting:new{setting=~"limit|stops"}[1h])
+        or whystop:watched + 0.5 and on (job, cluster, namespace, environment, team, gen_ai_request_model, whystop_workload) label_replace(last_over_time(whystop:setting:new{setting=~"model"}[1h]), "gen_ai_request_model", "$1", "value", "(.*)")
+        or whystop:watched + 1
+      ) * on (job) group_left () whystop:tuned{name="least_count"}
   # When each incident is due to page. It opens in a bad minute, unless one kind or one route explains it. The
   # shortest window with enough calls holds it open.
   - record: whystop:incident:since
@@ -158,17 +158,17 @@ groups:
         * ignoring (server_address, signal) group_right (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
         and on (signal) whystop:watched{signal=~"failed|stream_cut|timed_out|cancelled|harmed"}
       or ignoring (server_address) max without (per, window, whystop_origin, service_version) (whystop:incident:since{per!="feature"} or 0 * (whystop:bad:count{window="8m"} >= 24))
-      or last_over_time(whystop:affected{signal=~"stopped|not_stopped|short"}[15m]) and ignoring (gen_ai_request_model) max without (per) (whystop:incident:since{per="feature"})
-      or ignoring (gen_ai_request_model) topk without (gen_ai_request_model) (1, sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin, gen_ai_request_model) (sum_over_time(whystop:calls:1m{per="origin"}[8m]))) ^ 0
-        * ignoring (gen_ai_request_model, signal) group_right (gen_ai_request_model) (
+      or last_over_time(whystop:affected{signal=~"stopped|not_stopped|short"}[15m]) and ignoring (per, gen_ai_request_model) whystop:incident:since{per="feature"}
+      or ignoring (gen_ai_request_model) topk without (gen_ai_request_model) (1, sum_over_time(whystop:calls:1m{per="origin"}[8m])) ^ 0
+        * ignoring (per, gen_ai_request_model, signal) group_right (gen_ai_request_model) (
           max without (per) (whystop:incident:since{per="feature"}) unless on (job, cluster, namespace, environment, team, whystop_workload) last_over_time(whystop:incident:since{per!="feature"}[15m]))
   # Who shares a fault at a server, else in a domain, else on a model. Each stays until it recovers.
   - record: whystop:shared
     expr: |
       time() + 0 * (
-        whystop:affected{server_address!=""} and on (cluster, environment, server_address) (count by (cluster, environment, server_address) (group by (cluster, environment, server_address, job) (whystop:affected{server_address!=""})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) whystop:affected{server_address!=""} > 0)
-        or ignoring (server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") and on (cluster, environment, server_address) (count by (cluster, environment, server_address) (group by (cluster, environment, server_address, job) (label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)"))) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") > 0)
-        or ignoring (server_address) max without (server_address) (whystop:affected{gen_ai_request_model!~"|other|unknown"} and on (cluster, environment, gen_ai_request_model, signal) (count by (cluster, environment, gen_ai_request_model, signal) (group by (cluster, environment, gen_ai_request_model, signal, job) (whystop:affected{gen_ai_request_model!~"|other|unknown"})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, gen_ai_request_model, signal) whystop:affected{gen_ai_request_model!~"|other|unknown"} > 0))
+        whystop:affected{server_address!=""} and on (cluster, environment, server_address) count without (job) (group by (cluster, environment, server_address, job) (whystop:affected{server_address!=""})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) whystop:affected{server_address!=""} > 0
+        or ignoring (server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") and on (cluster, environment, server_address) count without (job) (group by (cluster, environment, server_address, job) (label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)"))) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, server_address) label_replace(whystop:affected{server_address!=""}, "server_address", "*$1", "server_address", "[^.]+([.].+[.][a-z]+)") > 0
+        or ignoring (server_address) max without (server_address) (whystop:affected{gen_ai_request_model!~"|other|unknown"} and on (cluster, environment, gen_ai_request_model, signal) count without (job) (group by (cluster, environment, gen_ai_request_model, signal, job) (whystop:affected{gen_ai_request_model!~"|other|unknown"})) >= scalar(min by (name) (whystop:tunable{name="fleet_services", job=""})) and on (cluster, environment, gen_ai_request_model, signal) whystop:affected{gen_ai_request_model!~"|other|unknown"} > 0)
       )
       or ignoring (server_address) last_over_time(whystop:shared[15m]) > time() - 10800
         and ignoring (server_address) whystop:affected
@@ -202,13 +202,13 @@ groups:
   - record: whystop:setting:new
     expr: |
       time() * whystop:setting:seen{value!=""} unless last_over_time(whystop:setting:seen[6h] offset 30s)
-      and on (job, cluster, namespace, environment, team, whystop_workload, setting) last_over_time(whystop:setting:seen[6h] offset 30s)
+      and ignoring (value) last_over_time(whystop:setting:seen[6h] offset 30s)
   # In the shorter window that has 100 replies.
   - record: whystop:level
     expr: |
-      label_replace((sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[10m])) or 0 * sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[10m])))
+      label_replace(sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[10m]) or 0 * sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[10m]))
         / (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[10m])) >= 100)
-      or (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[2h])) or 0 * sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[2h])))
+      or sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause="stop_sequence"}[2h]) or 0 * sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[2h]))
         / (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}[2h])) >= 100), "of", "stops", "", "")
       or label_replace(sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:tokens:1m[10m]))
         / (sum by (job, cluster, namespace, environment, team, whystop_workload, whystop_origin) (sum_over_time(whystop:generations:1m{whystop_outcome=~"complete|truncated"}[10m])) >= 100)

@@ -86,11 +86,9 @@ def _pages(site: Site) -> Iterator[Rule]:
     for name, signals in _PAGES.items():
         yield page(name, wording.of_page(site), *signals)
 
-    words = 'far more replies end {{ if eq $labels.signal "stopped" }}at{{ else }}without{{ end }} a stop'
-    says = wording.of_level("stops", words, site, True)
-    yield page("StopSequenceShift", says, "stopped", "not_stopped")
-    says = wording.of_level("tokens", "replies are far shorter after a change", site, True)
-    yield page("OutputCollapse", says, "short")
+    says = wording.of_page(site)
+    yield page("StopSequenceShift", says | wording.of_level("stops", site), "stopped", "not_stopped")
+    yield page("OutputCollapse", says | wording.of_level("tokens", site), "short")
 
 
 def _tickets(site: Site) -> Iterator[Rule]:
@@ -112,14 +110,14 @@ def _tickets(site: Site) -> Iterator[Rule]:
         )
 
     shorter = f"\n  {shifts.SHORTER}\n  unless on ({service(site, WORKLOAD)}) whystop:incident:since\n"
-    says = wording.of_level("tokens", "replies are far shorter than usual", site, False)
+    says = wording.of_ticket("replies are far shorter than usual", site) | wording.of_level("tokens", site)
     yield ticket("OutputCollapse", shorter, says, "30m")
 
-    workload = service(site, WORKLOAD)
     week = 'last_over_time(whystop:setting:seen{setting="stops"}[8d] offset 1h)'
+    new = 'last_over_time(whystop:setting:new{setting="stops"}[50m])'
     # A workload that makes up its stops for each call always has new ones.
     expr = f"""
-        max by ({workload}) (last_over_time(whystop:setting:new{{setting="stops"}}[50m]) unless {week})
-        and count by ({workload}) ({week}) <= 10
+        max without (setting, value) ({new} unless {week})
+        and count without (setting, value) ({week}) <= 10
         """
     yield alert("StopSequenceShift", "ticket", expr, wording.of_new_stops(site), site, "10m", keep="1h")

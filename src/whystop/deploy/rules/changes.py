@@ -38,6 +38,6 @@ def rules(site: Site) -> Iterator[Rule]:
     now, before = 'whystop:setting:seen{value!=""}', "last_over_time(whystop:setting:seen[6h] offset 30s)"
     yield record(
         "whystop:setting:new",
-        f"time() * {now} unless {before}\nand on ({workload}) {before}",
+        f"time() * {now} unless {before}\nand ignoring (value) {before}",
         "For one minute: a value that an active workload has not used in six hours.",
     )

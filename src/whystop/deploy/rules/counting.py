@@ -203,6 +203,6 @@ def _presence(site: Site) -> list[Rule]:
     settings = under_caller("whystop_request_settings", site)
     return [
         record("whystop:settings:seen", f"time() * group by ({sent}) ({settings})"),
-        record("whystop:processes", f"count by ({service(site)}) ({processes})"),
+        record("whystop:processes", f"count without (instance) ({processes})"),
         record("whystop:collectors", f"group by ({', '.join(site.labels)}) ({collectors})"),
     ]

@@ -78,8 +78,7 @@ def _thresholds(site: Site) -> Iterator[Rule]:
     )
     halfway = "(1 + whystop:usual:share) / 2"
     # All kinds together are never as low as each alone, so their lowest threshold is twice as high.
-    lowest = f"""(whystop:watched{{signal="harmed"}} + {tunable("page_share")} * 2
-          or whystop:watched + {tunable("page_share")})"""
+    lowest = f'(whystop:watched{{signal="harmed"}} + 2 or whystop:watched + 1) * {tunable("page_share")}'
     yield record(
         "whystop:threshold",
         f"""
@@ -117,21 +116,19 @@ def _counts(site: Site) -> Iterator[Rule]:
     )
     workload, on_model = service(site, WORKLOAD), service(site, MODEL, WORKLOAD)
 
-    def least(matcher: str = "") -> str:
-        return (
-            f"group without (per, {ORIGIN}, {VERSION}) (whystop:watched{matcher}) * {tunable('least_count')}"
-        )
-
     def new(settings: str) -> str:
         return f'last_over_time(whystop:setting:new{{setting=~"{settings}"}}[1h])'
 
+    new_model = f'label_replace({new("model")}, "{MODEL}", "$1", "value", "(.*)")'
     of_replies = f'{{signal!~"{"|".join(UNANSWERED)}"}}'
     yield record(
         "whystop:least_count",
         f"""
-        {least(of_replies)} / 2 and on ({workload}) {new("limit|stops")}
-        or {least()} / 2 and on ({on_model}) label_replace({new("model")}, "{MODEL}", "$1", "value", "(.*)")
-        or {least()}
+        min without (per, {ORIGIN}, {VERSION}) (
+          whystop:watched{of_replies} + 0.5 and on ({workload}) {new("limit|stops")}
+          or whystop:watched + 0.5 and on ({on_model}) {new_model}
+          or whystop:watched + 1
+        ) * {tunable("least_count")}
         """,
         # Not after a new version, since every deploy has a blip.
         "Halved for an hour on a new model, and for what a workload's new limit or stop can do to replies.",

@@ -65,8 +65,8 @@ def dashboard_of_alert(site: Site, name: str) -> str:
 
 def _reporter() -> str:
     """Sets `$r` to the service that has the spans of `$l`, which is its gateway where one counts for it."""
-    most = f"topk(1, sum by ({REPORTER}) (sum_over_time(whystop:generations:1m{{%s}}[2h])))"
-    found = f"printf `{most}` ({selecting(('job', 'environment'))}) | query"
+    calls = "whystop:generations:1m{job=%q,environment=%q}[2h]"
+    found = f"printf `topk(1, sum by ({REPORTER}) (sum_over_time({calls})))` $l.job $l.environment | query"
     sender = f'or (first . | label "{REPORTER}") $r'
     return f"{{{{- $r := $l.job }}}}{{{{ with {found} }}}}{{{{ $r = {sender} }}}}{{{{ end -}}}}\n"
 

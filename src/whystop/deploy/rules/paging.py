@@ -34,8 +34,8 @@ def _affected(site: Site) -> Rule:
     kinds, shifts = (f'whystop:incident:since{{per{matches}"feature"}}' for matches in ("!=", "="))
     affected = f"max without (per, window, {ORIGIN}, {VERSION}) ({kinds} or {nearly})"
     # A shift has no model of its own. It takes the one that its route called most as it began, and keeps it.
-    route, shifted = service(site, WORKLOAD, ORIGIN), f"max without (per) ({shifts})"
-    models = f'sum by ({route}, {MODEL}) (sum_over_time(whystop:calls:1m{{per="origin"}}[8m]))'
+    any_kind = f"last_over_time({kinds}[{GRACE}])"
+    busiest = f'topk without ({MODEL}) (1, sum_over_time(whystop:calls:1m{{per="origin"}}[8m]))'
     return record(
         "whystop:affected",
         f"""
@@ -43,10 +43,10 @@ def _affected(site: Site) -> Rule:
           * ignoring ({SERVER}, signal) group_right ({SERVER}) {affected}
           and on (signal) whystop:watched{{{one_of("signal", UNANSWERED)}}}
         or ignoring ({SERVER}) {affected}
-        or last_over_time(whystop:affected{{{_SHIFTS}}}[{GRACE}]) and ignoring ({MODEL}) {shifted}
-        or ignoring ({MODEL}) topk without ({MODEL}) (1, {models}) ^ 0
-          * ignoring ({MODEL}, signal) group_right ({MODEL}) (
-            {shifted} unless on ({service(site, WORKLOAD)}) last_over_time({kinds}[{GRACE}]))
+        or last_over_time(whystop:affected{{{_SHIFTS}}}[{GRACE}]) and ignoring (per, {MODEL}) {shifts}
+        or ignoring ({MODEL}) {busiest} ^ 0
+          * ignoring (per, {MODEL}, signal) group_right ({MODEL}) (
+            max without (per) ({shifts}) unless on ({service(site, WORKLOAD)}) {any_kind})
         """,
         "Workloads with an incident, or at 0, two full minutes toward one. Unanswered calls have a server.",
     )
@@ -55,10 +55,9 @@ def _affected(site: Site) -> Rule:
 def _shared(site: Site) -> Rule:
     def several(rows: str, *labels: str) -> str:
         same = ", ".join((*site.fleet_labels, *labels))
-        services = (
-            f"count by ({same}) (group by ({same}, job) ({rows})) >= scalar({default('fleet_services')})"
-        )
-        return f"{rows} and on ({same}) ({services} and on ({same}) {rows} > 0)"
+        services = f"count without (job) (group by ({same}, job) ({rows}))"
+        enough = f"{services} >= scalar({default('fleet_services')})"
+        return f"{rows} and on ({same}) {enough} and on ({same}) {rows} > 0"
 
     at_server = f'whystop:affected{{{SERVER}!=""}}'
     in_domain = f'label_replace({at_server}, "{SERVER}", "*$1", "{SERVER}", "[^.]+([.].+[.][a-z]+)")'

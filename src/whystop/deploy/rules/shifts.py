@@ -21,18 +21,22 @@ SHORTER = f"{_LENGTH} / {_USUAL_LENGTH} < {tunable('collapse_ratio')}"
 
 
 def rules(site: Site) -> Iterator[Rule]:
-    def total(series: str, window: str) -> str:
-        return f"sum by ({service(site, WORKLOAD, ORIGIN)}) (sum_over_time({series}[{window}]))"
+    def total(*counts: str) -> str:
+        return f"sum by ({service(site, WORKLOAD, ORIGIN)}) ({' or '.join(counts)})"
+
+    def replies(matcher: str, window: str) -> str:
+        return f"sum_over_time(whystop:generations:1m{{{matcher}}}[{window}])"
 
     def stopped(window: str) -> str:
         # Those for which it is known whether a stop fired. A tool call is neither.
-        known = total('whystop:generations:1m{whystop_cause=~"stop_sequence|end_of_turn"}', window)
-        fired = total('whystop:generations:1m{whystop_cause="stop_sequence"}', window)
-        return f"({fired} or 0 * {known})\n  / ({known} >= {_LEAST_REPLIES})"
+        known = replies('whystop_cause=~"stop_sequence|end_of_turn"', window)
+        fired = total(replies('whystop_cause="stop_sequence"', window), f"0 * {known}")
+        return f"{fired}\n  / ({total(known)} >= {_LEAST_REPLIES})"
 
     def length(window: str) -> str:
-        replies = total('whystop:generations:1m{whystop_outcome=~"complete|truncated"}', window)
-        return f"{total('whystop:tokens:1m', window)}\n  / ({replies} >= {_LEAST_REPLIES})"
+        tokens = total(f"sum_over_time(whystop:tokens:1m[{window}])")
+        ended = total(replies('whystop_outcome=~"complete|truncated"', window))
+        return f"{tokens}\n  / ({ended} >= {_LEAST_REPLIES})"
 
     levels = {"stops": stopped, "tokens": length}
     expr = either(labelled(either(map(level, _WINDOWS)), "of", name) for name, level in levels.items())

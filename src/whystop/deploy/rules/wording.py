@@ -55,11 +55,11 @@ _SHARE = """
 # An error's type says more than its cause only where the cause is no more than `error`.
 _SUMMARY = """
     {{ if $labels.job }}§service{{ else }}{{ or $labels.server_address $labels.gen_ai_request_model }}{{ end }}:
-    §words
+    §words{{ end }}
     {{- with printf `topk(1, sum by (whystop_finding_name, whystop_cancellation_source, whystop_cause, error_type) (sum_over_time(whystop:endings:1m{%s}[30m])))` $s | query }}{{ $e := (first .).Labels }}
     {{- if eq $l.signal "failed" }}{{ with $e.error_type }} ({{ . }}){{ end }}
     {{- else if ne $l.signal "stream_cut" }} ({{ or $e.whystop_finding_name $e.whystop_cancellation_source $e.whystop_cause }}){{ end }}{{ end }}
-    {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with §worst }}: {{ first . §percent }}{{ end }} on {{ $l.gen_ai_request_model }}
+    {{- if $labels.job }}{{ $s = printf `%s,whystop_origin=%q` $s $l.whystop_origin }}{{ with §worst }}: {{ first . §percent }}{{ end }}{{ with $l.gen_ai_request_model }} on {{ . }}{{ end }}
     {{- else }} in several services{{ end }}
     """
 _MEMBERS = """
@@ -112,8 +112,8 @@ def severity(site: Site) -> dict[str, str]:
 
 def of_page(site: Site) -> dict[str, str]:
     """Give a page's text. It is the same for every signal, so that a rule file holds it once."""
-    words = "\n".join(
-        f'{{{{- if eq $l.signal "{name}" }}}} {its}{{{{ end }}}}' for name, its in _WORDS.items()
+    words = "{{- if " + "\n{{- else if ".join(
+        f'eq $l.signal "{name}" }}}} {its}' for name, its in _WORDS.items()
     )
     kind = let("s", selecting(("job", *site.labels, MODEL, WORKLOAD, "signal")))
     summary = _subject(site.fleet_labels) + kind + _flow(_SUMMARY, service=_SERVICE, words=words)
@@ -137,15 +137,14 @@ def of_ticket(words: str, site: Site, dashboard: str = "service") -> dict[str, s
     }
 
 
-def of_level(level: str, words: str, site: Site, pages: bool) -> dict[str, str]:
-    """Give the text of an alert on the share that ends at a stop, or on the length of replies."""
+def of_level(level: str, site: Site) -> dict[str, str]:
+    """Describe an alert on the share that ends at a stop, or on the length of replies."""
     unit, form = {
         "stops": ("of replies end at a stop", _PERCENT),
         "tokens": ("tokens in the mean reply", '| value | printf "%.0f"'),
     }[level]
     route = _OWN + let("s", selecting(("job", *site.labels, WORKLOAD, ORIGIN)))
-    description = route + _flow(_LEVEL, of=level, words=unit, format=form)
-    return of_ticket(words, site) | {"description": description} | (_ways_in(site) if pages else {})
+    return {"description": route + _flow(_LEVEL, of=level, words=unit, format=form)}
 
 
 def of_new_stops(site: Site) -> dict[str, str]:
