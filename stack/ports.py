@@ -1,8 +1,9 @@
 """The back ends' ports, all on loopback."""
 
+import random
 import socket
 from collections.abc import Iterable
-from contextlib import ExitStack
+from itertools import cycle
 from urllib.request import ProxyHandler, build_opener
 
 HOST = "127.0.0.1"
@@ -21,7 +22,18 @@ DEFAULT_PORTS = {
 }
 direct = build_opener(ProxyHandler({}))
 
+# A port is chosen long before its server binds it. The system gives those from 32768 up to any socket that
+# asks meanwhile, so these are lower. Each process goes through them in an order of its own.
+_UNUSED = cycle(random.SystemRandom().sample(range(17000, 32768), 15000))
+
 
 def free_ports(names: Iterable[str] = DEFAULT_PORTS) -> dict[str, int]:
-    with ExitStack() as held:
-        return {name: held.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for name in names}
+    return dict(zip(names, filter(_is_free, _UNUSED), strict=False))
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        return False
+    return True

@@ -1,10 +1,11 @@
 """Runs Python programs as users do, in a process of their own."""
 
 import os
-import socket
 import subprocess
 import sys
 import textwrap
+
+from stack.ports import free_ports
 
 
 def environment(**variables):
@@ -37,6 +38,4 @@ def run_whystop(*arguments, **options):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return free_ports(["any"])["any"]
