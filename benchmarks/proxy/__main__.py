@@ -19,7 +19,7 @@ from tests.proxy.wire import dial, post, take
 from tests.support import litellm_proxy
 from tests.support.captured import eventually
 from tests.support.otlp import Receiver
-from tests.support.programs import free_port
+from tests.support.programs import free_port, listening
 from tests.support.services import started
 from tests.support.sidecar import sidecar
 
@@ -79,10 +79,10 @@ def megabytes(process):
 
 
 @contextmanager
-def listening(port, *command):
+def serving(port, *command):
     with subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL) as process:
         try:
-            eventually(lambda: process.poll() is not None or litellm_proxy.listens(port), 300)
+            eventually(lambda: process.poll() is not None or listening(port), 300)
             assert process.poll() is None, f"{command[0]} did not start"
             process.port = port
             yield process
@@ -169,8 +169,8 @@ def main():
         of_python = litellm_proxy.arguments(folder, of_litellm, f"{url}/v1", ["m"])
         proxy = enter(sidecar(url, **exporting))
         with (
-            listening(of_nginx, options.nginx, "-p", folder, "-e", "stderr", "-c", "nginx.conf") as nginx,
-            listening(of_litellm, options.litellm, *of_python) as litellm,
+            serving(of_nginx, options.nginx, "-p", folder, "-e", "stderr", "-c", "nginx.conf") as nginx,
+            serving(of_litellm, options.litellm, *of_python) as litellm,
         ):
             met = [
                 speed(

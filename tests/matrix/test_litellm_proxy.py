@@ -12,7 +12,7 @@ from tests.support import litellm_proxy, replies
 from tests.support.captured import eventually
 from tests.support.native import root
 from tests.support.otlp import Receiver
-from tests.support.programs import free_port, run_whystop
+from tests.support.programs import free_port, listening, run_whystop
 from tests.support.scripted import ScriptedServer, chunk, completion, sse, whole
 from tests.support.services import started
 from tests.support.sidecar import spans_in
@@ -46,7 +46,7 @@ def running(tmp_path_factory):
         variables = {**receiver.variables(), "ANTHROPIC_API_BASE": root(server), "ANTHROPIC_API_KEY": "dummy"}
         out = folder / "proxy.jsonl"
         with started("-m", "whystop", "run", "--out", out, "--", sys.executable, *proxy, **variables):
-            eventually(lambda: litellm_proxy.listens(port), 200)
+            eventually(lambda: listening(port), 200)
             yield SimpleNamespace(url=f"http://127.0.0.1:{port}", out=out, receiver=receiver)
 
 

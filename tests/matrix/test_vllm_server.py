@@ -10,9 +10,8 @@ import pytest
 import requests
 
 from tests.support.captured import eventually
-from tests.support.litellm_proxy import listens
 from tests.support.otlp import Receiver
-from tests.support.programs import free_port
+from tests.support.programs import free_port, listening
 from tests.support.services import started
 from tests.support.vllm_on_cpu import SETTINGS, VARIABLES, model_folder
 
@@ -39,7 +38,7 @@ def served():
         with started(
             program, "serve", model_folder(), *options, **variables, VLLM_LOGGING_STREAM="ext://sys.stderr"
         ) as server:
-            eventually(lambda: server.poll() is not None or listens(port), 500)
+            eventually(lambda: server.poll() is not None or listening(port), 500)
             assert server.poll() is None, (server.finish(), server.log)
             server.url, server.receiver, server.asked = f"http://127.0.0.1:{port}", receiver, []
             yield server

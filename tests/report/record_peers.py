@@ -8,14 +8,13 @@ PEERS is the folder of environments that `make bench` installs.
 import gzip
 import itertools
 import json
-import socket
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from tests.support.captured import eventually
-from tests.support.programs import free_port, run
+from tests.support.programs import free_port, listening, run
 from tests.support.scripted import HANG, ScriptedServer, chunk, completion, sse, usage, whole
 
 ROOT = Path(__file__).parents[2]
@@ -82,11 +81,6 @@ def configuration(port, path):
             },
         },
     }
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def main(otelcol, peers):

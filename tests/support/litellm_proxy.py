@@ -1,7 +1,6 @@
 """The real LiteLLM proxy on loopback, with its call-outs off."""
 
 import json
-import socket
 
 from tests.support.whole_programs import NO_CALL_OUTS
 
@@ -29,8 +28,3 @@ def arguments(folder, port, upstream_url, aliases):
     (folder / "config.yaml").write_text(json.dumps({"model_list": models, "general_settings": general}))
     program = NO_CALL_OUTS + "from litellm import run_server; run_server()"
     return "-c", program, "--config", folder / "config.yaml", "--host", "127.0.0.1", "--port", port
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

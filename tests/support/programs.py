@@ -1,6 +1,7 @@
 """Runs Python programs as users do, in a process of their own."""
 
 import os
+import socket
 import subprocess
 import sys
 import textwrap
@@ -39,3 +40,8 @@ def run_whystop(*arguments, **options):
 
 def free_port():
     return free_ports(["any"])["any"]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
